@@ -1,0 +1,1 @@
+//! Descriptors and strategies of the built-in Kubernetes kinds.

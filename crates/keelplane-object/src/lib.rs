@@ -1,0 +1,1 @@
+//! The value type and vocabulary of Keelplane's API objects.

@@ -1,0 +1,1 @@
+//! Structural schemas and the codecs that they drive.

@@ -1,0 +1,1 @@
+//! Keelplane's HTTPS front end.

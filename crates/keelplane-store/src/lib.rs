@@ -1,0 +1,1 @@
+//! Keelplane's revisioned, watchable object store.

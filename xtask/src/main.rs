@@ -1,0 +1,3 @@
+//! Development tasks for Keelplane.
+
+fn main() {}
