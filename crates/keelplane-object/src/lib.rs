@@ -1,1 +1,16 @@
 //! The value type and vocabulary of Keelplane's API objects.
+
+mod convert;
+mod field_error;
+pub mod json;
+mod map;
+mod meta;
+mod status;
+mod value;
+
+pub use compact_str::{CompactString as Text, format_compact as format_text};
+pub use field_error::{Fault, FieldError};
+pub use map::Map;
+pub use meta::{GroupKind, GroupResource, Meta, Qualified, split_api_version};
+pub use status::{Cause, Details, Reason, Status};
+pub use value::{RawJson, Value};
