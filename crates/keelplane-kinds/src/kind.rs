@@ -1,0 +1,214 @@
+//! The description of one resource in one version: all that routing, discovery, OpenAPI and the verbs know of it.
+
+use std::{borrow::Cow, sync::Arc};
+
+use keelplane_object::{GroupKind, GroupResource, Text, Value, check::NameRule, format_text, names, split_api_version};
+use keelplane_schema::SchemaRef;
+
+use crate::{Column, Plain, Strategy, Verbs};
+
+/// One resource in one version. Start from [`Kind::namespaced`] or [`Kind::cluster_wide`].
+#[derive(Clone)]
+pub struct Kind {
+    pub api_version: Text,
+    pub kind: Text,
+    pub list_kind: Text,
+    pub resource: GroupResource,
+    pub singular: Text,
+    pub short_names: Vec<Text>,
+    pub categories: Vec<Text>,
+    pub is_namespaced: bool,
+    pub schema: SchemaRef,
+    pub name_rule: NameRule,
+    /// The resource itself, as opposed to its subresources.
+    pub main: Endpoint,
+    pub subresources: Vec<Endpoint>,
+    /// What field selectors may name, besides `metadata.name` and `metadata.namespace`.
+    pub selectable: Vec<Selectable>,
+    pub columns: Vec<Column>,
+    pub habits: Habits,
+    /// Set where this is a view of objects that are stored in another version or group.
+    pub stored_as: Option<Conversion>,
+}
+
+/// A resource or one of its subresources.
+#[derive(Clone)]
+pub struct Endpoint {
+    /// Empty for the resource itself.
+    pub name: &'static str,
+    pub verbs: Verbs,
+    /// Dotted paths that a write here cannot set: a create drops them, and an update keeps the old values.
+    pub frozen: &'static [&'static str],
+    /// Defaults and deletion always come from the strategy of the resource itself.
+    pub strategy: Arc<dyn Strategy>,
+}
+
+/// The small ways in which Kubernetes' kinds differ under the same verbs.
+#[derive(Clone, Copy, Default)]
+pub struct Habits {
+    /// An update of an object that does not exist creates it.
+    pub update_creates: bool,
+    /// An update must carry a resourceVersion.
+    pub update_needs_version: bool,
+    /// A deletion answers with the object instead of a Status.
+    pub delete_returns_object: bool,
+    /// A deletion ignores its propagation policy.
+    pub has_no_dependents: bool,
+    /// Objects are removed once they have not been written for the event TTL.
+    pub expires: bool,
+}
+
+/// A field that selectors may name.
+#[derive(Clone)]
+pub struct Selectable {
+    pub label: Text,
+    pub source: Source,
+}
+
+/// Where the value of a [`Selectable`] comes from.
+#[derive(Clone)]
+pub enum Source {
+    /// A dotted path in the object.
+    Path(Text),
+    Computed(fn(&Value) -> Text),
+    /// Another selectable field of the stored kind.
+    Alias(&'static str),
+}
+
+/// The way between a served kind and the kind that its objects are stored as.
+#[derive(Clone)]
+pub struct Conversion {
+    pub stored: Arc<Kind>,
+    pub to_stored: fn(&mut Value),
+    pub from_stored: fn(&mut Value),
+}
+
+impl Kind {
+    /// A built-in kind that lives in namespaces, with all verbs and a DNS subdomain for a name.
+    pub fn namespaced(api_version: &str, kind: &str, plural: &str) -> Self {
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            list_kind: format_text!("{kind}List"),
+            resource: GroupResource::new(split_api_version(api_version).0, plural),
+            singular: Text::from_str_to_lowercase(kind),
+            short_names: Vec::new(),
+            categories: Vec::new(),
+            is_namespaced: true,
+            schema: keelplane_schema::builtin::kind(api_version, kind).unwrap_or_default(),
+            name_rule: names::dns_subdomain,
+            main: Endpoint { name: "", verbs: Verbs::ALL, frozen: &[], strategy: Arc::new(Plain) },
+            subresources: Vec::new(),
+            selectable: Vec::new(),
+            columns: Vec::new(),
+            habits: Habits::default(),
+            stored_as: None,
+        }
+    }
+
+    /// A built-in kind that lives outside namespaces.
+    pub fn cluster_wide(api_version: &str, kind: &str, plural: &str) -> Self {
+        Self { is_namespaced: false, ..Self::namespaced(api_version, kind, plural) }
+    }
+
+    pub fn short_names(mut self, names: &[&str]) -> Self {
+        self.short_names = names.iter().map(Text::new).collect();
+        self
+    }
+
+    pub fn name_rule(mut self, rule: NameRule) -> Self {
+        self.name_rule = rule;
+        self
+    }
+
+    pub fn verbs(mut self, verbs: Verbs) -> Self {
+        self.main.verbs = verbs;
+        self
+    }
+
+    pub fn strategy(mut self, strategy: impl Strategy + 'static) -> Self {
+        self.main.strategy = Arc::new(strategy);
+        self
+    }
+
+    pub fn habits(mut self, habits: Habits) -> Self {
+        self.habits = habits;
+        self
+    }
+
+    /// Adds `/status`, which is then the only way to write `status`, and no way to write `spec`.
+    pub fn status(mut self, strategy: impl Strategy + 'static) -> Self {
+        self.main.frozen = &["status"];
+        self.subresource(Endpoint {
+            name: "status",
+            verbs: Verbs::EDIT,
+            frozen: &["spec"],
+            strategy: Arc::new(strategy),
+        })
+    }
+
+    pub fn subresource(mut self, endpoint: Endpoint) -> Self {
+        self.subresources.push(endpoint);
+        self
+    }
+
+    /// Makes fields selectable by their own dotted paths.
+    pub fn selectable(self, paths: &[&str]) -> Self {
+        paths.iter().fold(self, |kind, &path| kind.selectable_as(path, Source::Path(path.into())))
+    }
+
+    pub fn selectable_as(mut self, label: &str, source: Source) -> Self {
+        self.selectable.push(Selectable { label: label.into(), source });
+        self
+    }
+
+    pub fn columns(mut self, columns: impl IntoIterator<Item = Column>) -> Self {
+        self.columns.extend(columns);
+        self
+    }
+
+    pub fn stored_as(mut self, conversion: Conversion) -> Self {
+        self.stored_as = Some(conversion);
+        self
+    }
+
+    pub fn group(&self) -> &str {
+        &self.resource.group
+    }
+
+    pub fn version(&self) -> &str {
+        split_api_version(&self.api_version).1
+    }
+
+    pub fn plural(&self) -> &str {
+        &self.resource.name
+    }
+
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::new(self.group(), &self.kind)
+    }
+
+    /// The resource itself for "", or the subresource of that name.
+    pub fn endpoint(&self, name: &str) -> Option<&Endpoint> {
+        if name.is_empty() { Some(&self.main) } else { self.subresources.iter().find(|each| each.name == name) }
+    }
+
+    /// The kind that these objects are stored as: usually this one.
+    pub fn stored(&self) -> &Kind {
+        self.stored_as.as_ref().map_or(self, |conversion| &conversion.stored)
+    }
+}
+
+impl Selectable {
+    /// The text that a selector compares, or `None` for an alias, which has no value of its own.
+    pub fn read<'a>(&self, object: &'a Value) -> Option<Cow<'a, str>> {
+        Some(match &self.source {
+            Source::Alias(_) => return None,
+            Source::Computed(compute) => compute(object).into_string().into(),
+            Source::Path(path) => match object.at(path) {
+                scalar @ (Value::Bool(_) | Value::Int(_)) => scalar.to_string().into(),
+                other => other.text().into(),
+            },
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! The behaviour that is particular to a kind.
+
+use keelplane_object::{Value, check::Field};
+
+/// The hooks that the verbs call, in the order in which they are declared. Each is pure: what needs the store
+/// belongs in the registry. Objects arrive in the requested version, with every field of the right type.
+pub trait Strategy: Send + Sync {
+    /// Fills in what the client left out. Runs on every object that is decoded, before admission sees it.
+    fn default(&self, _object: &mut Value) {}
+
+    /// Sets what the server decides for a new object.
+    fn prepare_create(&self, _object: &mut Value) {}
+
+    /// Sets what the server decides for a changed object.
+    fn prepare_update(&self, _object: &mut Value, _old: &Value) {}
+
+    /// Reports faults and warnings. On an update the cursor carries the old object too. The registry has already
+    /// checked the metadata that all kinds share.
+    fn validate(&self, _object: Field) {}
+
+    /// Seconds for which a deleted object stays visible, or `None` if it has no grace period.
+    fn grace_period(&self, _object: &Value, _requested: Option<i64>) -> Option<i64> {
+        None
+    }
+
+    /// Whether something besides `metadata.finalizers` keeps a deleted object in the store.
+    fn outlives_deletion(&self, _object: &Value) -> bool {
+        false
+    }
+
+    /// Edits an object that has just been given its `deletionTimestamp` and `deletionGracePeriodSeconds`.
+    fn prepare_termination(&self, _object: &mut Value) {}
+}
+
+/// The strategy of a kind that has no behaviour of its own.
+pub struct Plain;
+
+impl Strategy for Plain {}
