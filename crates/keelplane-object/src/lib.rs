@@ -1,11 +1,15 @@
 //! The value type and vocabulary of Keelplane's API objects.
 
 mod convert;
+mod digits;
 mod field_error;
 pub mod json;
 mod map;
 mod meta;
+pub mod names;
+pub mod quantity;
 mod status;
+pub mod time;
 mod value;
 
 pub use compact_str::{CompactString as Text, format_compact as format_text};
