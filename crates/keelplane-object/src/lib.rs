@@ -8,6 +8,7 @@ mod map;
 mod meta;
 pub mod names;
 pub mod quantity;
+pub mod selector;
 mod status;
 pub mod time;
 mod value;
