@@ -1,5 +1,6 @@
 //! The value type and vocabulary of Keelplane's API objects.
 
+pub mod check;
 mod convert;
 mod digits;
 mod field_error;

@@ -1,0 +1,70 @@
+//! The rules. Each reports only if it is broken, and returns the field for the next.
+
+use std::fmt::Display;
+
+use super::{Field, NameRule};
+use crate::{Fault, FieldError};
+
+impl Field<'_> {
+    /// The field is there, and is not `""` or `[]`. If it is missing, the rest of the chain is silenced.
+    pub fn required(self) -> Self {
+        self.required_because("")
+    }
+
+    /// [`Self::required`], with an explanation.
+    pub fn required_because(self, why: impl Display) -> Self {
+        let is_missing = self.value().is_empty() && self.value().as_map().is_none();
+        self.when(is_missing).fault(Fault::Required, why);
+        self.when(!is_missing)
+    }
+
+    /// A rule with no name of its own: the value is invalid unless `holds`.
+    pub fn must(self, holds: bool, why: impl Display) -> Self {
+        self.when(!holds).invalid(why);
+        self
+    }
+
+    /// The text has a syntax, such as those in [`crate::names`].
+    pub fn is(self, syntax: NameRule) -> Self {
+        for flaw in syntax(self.text()).err().into_iter().flatten() {
+            self.report(|path| self.showing(FieldError::new(Fault::Invalid, path, flaw), self.text()));
+        }
+        self
+    }
+
+    /// A map key has a syntax. Keys are shown even where values are confidential.
+    pub fn key_is(self, key: &str, syntax: NameRule) -> Self {
+        for flaw in syntax(key).err().into_iter().flatten() {
+            self.report(|path| FieldError::invalid(path, key, flaw));
+        }
+        self
+    }
+
+    /// The text is one of `supported`.
+    pub fn one_of(self, supported: &[&str]) -> Self {
+        self.when(!supported.contains(&self.text()))
+            .report(|path| self.showing(FieldError::not_supported(path, "", supported), self.text()));
+        self
+    }
+
+    /// The number is `least` or more.
+    pub fn at_least(self, least: i64) -> Self {
+        self.must(self.int() >= least, format_args!("must be greater than or equal to {least}"))
+    }
+
+    /// The number is above 0.
+    pub fn positive(self) -> Self {
+        self.must(self.int() > 0, "must be greater than 0")
+    }
+
+    /// What the field holds, which comes to `size` bytes, is within `most`.
+    pub fn max_total_bytes(self, size: usize, most: usize) -> Self {
+        self.when(size > most).fault(Fault::TooLong, format_args!("may not be more than {most} bytes"));
+        self
+    }
+
+    /// An update leaves the field as it was.
+    pub fn immutable(self) -> Self {
+        self.must(!self.is_changed(), "field is immutable")
+    }
+}
