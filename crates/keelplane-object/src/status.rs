@@ -56,6 +56,8 @@ pub struct Status {
     pub reason: Text,
     pub message: String,
     pub details: Option<Box<Details>>,
+    /// Lets a paged list go on after its snapshot has expired.
+    pub continue_token: Option<Box<str>>,
 }
 
 /// What a [`Status`] is about.
@@ -81,12 +83,13 @@ pub struct Cause {
 impl Status {
     pub fn new(reason: Reason, message: impl Display) -> Self {
         let text = Text::const_new(reason.as_str());
-        Self { code: reason.code(), reason: text, message: message.to_string(), details: None }
+        Self { code: reason.code(), reason: text, message: message.to_string(), details: None, continue_token: None }
     }
 
     /// The object is gone.
     pub fn deleted(resource: &GroupResource, name: &str, uid: &str) -> Self {
-        let mut status = Self { code: 200, reason: Text::default(), message: String::new(), details: None };
+        let mut status =
+            Self { code: 200, reason: Text::default(), message: String::new(), details: None, continue_token: None };
         status.details_mut().uid = uid.into();
         status.about(resource, name)
     }
@@ -171,7 +174,7 @@ impl Status {
             "reason": &self.reason,
             "message": &self.message,
         }));
-        status.set("metadata", Value::object());
+        status.object_mut("metadata").set("continue", self.continue_token.as_deref());
         status.set("details", self.details.as_deref().map(Details::to_value));
         status
     }

@@ -50,6 +50,11 @@ impl Time {
         self == Self::ZERO
     }
 
+    /// This time, moved in either direction.
+    pub fn plus_seconds(self, seconds: i64) -> Self {
+        self.shifted(i128::from(seconds) * NANOS_PER_SECOND)
+    }
+
     /// How long after `earlier` this is, or zero if it is not after it.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos_u128(self.nanos_since(earlier).max(0).unsigned_abs())
