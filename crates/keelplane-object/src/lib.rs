@@ -13,6 +13,7 @@ pub mod selector;
 mod status;
 pub mod time;
 mod value;
+pub mod yaml;
 
 pub use compact_str::{CompactString as Text, format_compact as format_text};
 pub use field_error::{Fault, FieldError};

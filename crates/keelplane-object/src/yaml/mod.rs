@@ -1,0 +1,108 @@
+//! YAML as Kubernetes reads it: with the scalars of version 1.1, and then as if it had been converted to JSON.
+//!
+//! `granit-parser` supplies the syntax. What a scalar means is in `scalar`, and what keys, aliases and merges mean
+//! is in `build`.
+
+mod build;
+mod scalar;
+mod write;
+
+use encoding_rs::UTF_8;
+use granit_parser::{Marker, Parser, ScanError, options};
+
+pub use build::{MAX_COPIED_BYTES, MAX_REPEATS};
+pub use write::write;
+
+use crate::{
+    Value,
+    json::{self, MAX_DEPTH, Parsed, Verbatim},
+};
+
+/// Why a text is not YAML that JSON can express. It never quotes the text, which may be a Secret.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid YAML at line {line}, column {column}: {problem}")]
+pub struct SyntaxError {
+    problem: String,
+    line: usize,
+    column: usize,
+}
+
+impl SyntaxError {
+    fn at(marker: &Marker, problem: impl ToString) -> Self {
+        Self { problem: problem.to_string(), line: marker.line(), column: marker.col() + 1 }
+    }
+
+    fn after(text: &str, problem: impl ToString) -> Self {
+        let mut lines = text.rsplit('\n');
+        let column = lines.next().map_or(0, |line| line.chars().count()) + 1;
+        Self { problem: problem.to_string(), line: lines.count() + 1, column }
+    }
+}
+
+impl From<ScanError> for SyntaxError {
+    fn from(error: ScanError) -> Self {
+        Self::at(error.marker(), error.info())
+    }
+}
+
+/// Parses the first document, which is null if there is none. Of a repeated key, the last value counts.
+pub fn parse(bytes: &[u8]) -> Result<Parsed, SyntaxError> {
+    let (text, _, malformed) = UTF_8.decode(bytes);
+    if malformed {
+        let readable = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        return Err(SyntaxError::after(readable, "the text is neither UTF-8 nor UTF-16 with a byte order mark"));
+    }
+    check_printable(&text)?;
+    parse_json(&text).map_or_else(|| parse_yaml(&text), Ok)
+}
+
+/// Server-side apply sends JSON and calls it YAML. Only numbers read differently.
+fn parse_json(text: &str) -> Option<Parsed> {
+    fn convert_numbers(value: &mut Value) {
+        match value {
+            Value::Float(float) => *value = scalar::through_json(*float),
+            Value::Array(items) => items.iter_mut().for_each(convert_numbers),
+            Value::Object(map) => map.values_mut().for_each(convert_numbers),
+            _ => {}
+        }
+    }
+    let mut parsed = json::parse_untyped(text.as_bytes(), Verbatim::NONE).ok()?;
+    convert_numbers(&mut parsed.value);
+    Some(parsed)
+}
+
+fn parse_yaml(text: &str) -> Result<Parsed, SyntaxError> {
+    // Kubernetes' reader descends from libyaml, whose departures from the standard these are.
+    let options = options! {
+        bom_inside_document_as_content: true,
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+        flow_nesting_limit: MAX_DEPTH,
+        block_nesting_limit: MAX_DEPTH,
+    };
+    let mut builder = build::Builder::default();
+    for step in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = step?;
+        if matches!(event, granit_parser::Event::DocumentEnd { .. }) {
+            break;
+        }
+        builder.accept(event, &span).map_err(|problem| SyntaxError::at(&span.start, problem))?;
+    }
+    Ok(builder.finish())
+}
+
+fn check_printable(text: &str) -> Result<(), SyntaxError> {
+    // A pass with no early exit is vectorised, and clears nearly every manifest.
+    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n')) {
+        return Ok(());
+    }
+    match text.split_once(|c| !is_printable(c)) {
+        Some((before, _)) => Err(SyntaxError::after(before, "a control character must be escaped, in double quotes")),
+        None => Ok(()),
+    }
+}
+
+/// Whether YAML allows `c` to stand unescaped.
+fn is_printable(c: char) -> bool {
+    matches!(c, '\t' | '\n' | '\r' | ' '..='~' | '\u{85}' | '\u{a0}'..='\u{fffd}' | '\u{10000}'..)
+}
