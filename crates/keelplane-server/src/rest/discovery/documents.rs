@@ -1,0 +1,134 @@
+//! The discovery documents, as values.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use keelplane_kinds::{Endpoint, Kind, Verb};
+use keelplane_object::{Text, Value, format_text, value};
+use ring::digest::{SHA256, digest};
+
+use super::groups::{Group, Version};
+
+/// `/api`.
+pub(super) fn core_versions(address: &str) -> Value {
+    value!({
+        "kind": "APIVersions",
+        "versions": ["v1"],
+        "serverAddressByClientCIDRs": [{"clientCIDR": "0.0.0.0/0", "serverAddress": address}],
+    })
+}
+
+/// `/apis`.
+pub(super) fn group_list<'a>(groups: impl Iterator<Item = &'a Group<'a>>) -> Value {
+    value!({"apiVersion": "v1", "kind": "APIGroupList", "groups": groups.map(group_entry).collect::<Value>()})
+}
+
+/// `/apis/GROUP`.
+pub(super) fn group(group: &Group) -> Value {
+    let mut document = group_entry(group);
+    document.set("apiVersion", "v1");
+    document.set("kind", "APIGroup");
+    document
+}
+
+fn group_entry(group: &Group) -> Value {
+    let version = |version: &Version| value!({"groupVersion": version.api_version, "version": version.name});
+    let versions: Value = group.versions.iter().map(version).collect();
+    value!({"name": group.name, "preferredVersion": &versions[0], "versions": versions})
+}
+
+/// `/api/v1` and `/apis/GROUP/VERSION`.
+pub(super) fn resource_list(group: &Group, version: &Version) -> Value {
+    let entries = version.kinds().flat_map(|kind| {
+        let subresources = sorted(&kind.subresources).map(|endpoint| subresource_entry(kind, endpoint));
+        [resource_entry(kind)].into_iter().chain(subresources)
+    });
+    let mut document = value!({
+        "kind": "APIResourceList",
+        "groupVersion": version.api_version,
+        "resources": entries.collect::<Value>(),
+    });
+    document.set("apiVersion", (!group.name.is_empty()).then_some("v1"));
+    document
+}
+
+fn resource_entry(kind: &Kind) -> Value {
+    let mut entry = value!({
+        "name": kind.plural(),
+        "singularName": &kind.singular,
+        "namespaced": kind.is_namespaced,
+        "kind": &kind.kind,
+        "verbs": verbs(&kind.main),
+    });
+    add_aliases(&mut entry, kind);
+    entry.set("storageVersionHash", kind.main.verbs.contains(Verb::Watch).then(|| storage_hash(kind.stored())));
+    entry
+}
+
+fn subresource_entry(kind: &Kind, endpoint: &Endpoint) -> Value {
+    value!({
+        "name": format_text!("{}/{}", kind.plural(), endpoint.name),
+        "singularName": "",
+        "namespaced": kind.is_namespaced,
+        "kind": &kind.kind,
+        "verbs": verbs(endpoint),
+    })
+}
+
+/// Changes when the stored version does, which tells a storage migrator to rewrite the objects.
+fn storage_hash(stored: &Kind) -> String {
+    let hash = digest(&SHA256, format!("{}/{}/{}", stored.group(), stored.version(), stored.kind).as_bytes());
+    BASE64_STANDARD.encode(&hash.as_ref()[..8])
+}
+
+/// The aggregated form of `/api` or `/apis`: groups, versions and resources in one document.
+pub(super) fn aggregated<'a>(groups: impl Iterator<Item = &'a Group<'a>>) -> Value {
+    let version = |version: &Version| {
+        let resources: Value = version.kinds().map(aggregated_resource).collect();
+        value!({"version": version.name, "resources": resources, "freshness": "Current"})
+    };
+    let item = |group: &Group| {
+        let mut metadata = Value::object();
+        metadata.set("name", Some(group.name).filter(|name| !name.is_empty()));
+        value!({"metadata": metadata, "versions": group.versions.iter().map(version).collect::<Value>()})
+    };
+    value!({
+        "apiVersion": "apidiscovery.k8s.io/v2",
+        "kind": "APIGroupDiscoveryList",
+        "metadata": {},
+        "items": groups.map(item).collect::<Value>(),
+    })
+}
+
+fn aggregated_resource(kind: &Kind) -> Value {
+    let response_kind = value!({"group": kind.group(), "version": kind.version(), "kind": &kind.kind});
+    let subresource = |endpoint: &Endpoint| value!({"subresource": endpoint.name, "responseKind": &response_kind, "verbs": verbs(endpoint)});
+    let mut entry = value!({
+        "resource": kind.plural(),
+        "singularResource": &kind.singular,
+        "scope": if kind.is_namespaced { "Namespaced" } else { "Cluster" },
+        "responseKind": &response_kind,
+        "verbs": verbs(&kind.main),
+    });
+    add_aliases(&mut entry, kind);
+    set_unless_empty(&mut entry, "subresources", sorted(&kind.subresources).map(subresource).collect());
+    entry
+}
+
+fn add_aliases(entry: &mut Value, kind: &Kind) {
+    let list = |names: &[Text]| names.iter().collect();
+    set_unless_empty(entry, "shortNames", list(&kind.short_names));
+    set_unless_empty(entry, "categories", list(&kind.categories));
+}
+
+fn set_unless_empty(entry: &mut Value, key: &str, list: Value) {
+    entry.set(key, Some(list).filter(|list| !list.is_empty()));
+}
+
+fn verbs(endpoint: &Endpoint) -> Value {
+    endpoint.verbs.iter().map(Verb::as_str).collect()
+}
+
+fn sorted(endpoints: &[Endpoint]) -> impl Iterator<Item = &Endpoint> {
+    let mut endpoints: Vec<&Endpoint> = endpoints.iter().collect();
+    endpoints.sort_by_key(|endpoint| endpoint.name);
+    endpoints.into_iter()
+}

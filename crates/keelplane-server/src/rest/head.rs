@@ -1,0 +1,72 @@
+//! What a request says outside its body.
+
+use std::{borrow::Cow, time::Duration};
+
+use http::{HeaderMap, Method, header, request::Parts};
+use hyper::upgrade::OnUpgrade;
+use keelplane_object::{Status, time::GoDuration};
+use keelplane_registry::Query;
+
+use super::{
+    gzip,
+    negotiate::{self, Wish},
+    status,
+    style::Style,
+};
+
+/// From a request's headers to those of its answer, the time to send its body included.
+const MAX_PATIENCE: Duration = Duration::from_secs(60);
+
+/// People read what these clients fetch, so they get indented JSON unless they decline it.
+const BROWSERS: [&str; 3] = ["curl", "Wget", "Mozilla/5.0"];
+
+/// A request's method, URL and headers.
+pub(super) struct Head<'a> {
+    pub method: &'a Method,
+    /// Percent-decoded.
+    pub path: Cow<'a, str>,
+    pub query: Query<'a>,
+    pub headers: &'a HeaderMap,
+    parts: &'a Parts,
+}
+
+impl<'a> Head<'a> {
+    pub(super) fn new(parts: &'a Parts) -> Self {
+        let path = percent_encoding::percent_decode_str(parts.uri.path()).decode_utf8_lossy();
+        let query = Query::parse(parts.uri.query().unwrap_or_default());
+        Self { method: &parts.method, path, query, headers: &parts.headers, parts }
+    }
+
+    /// The host and port that the client dialled.
+    pub(super) fn authority(&self) -> &str {
+        self.parts.uri.authority().map_or_else(|| negotiate::text(self.headers, header::HOST), |found| found.as_str())
+    }
+
+    /// The connection, once the answer has switched protocols. Only HTTP/1.1 can.
+    pub(super) fn upgrade(&self) -> Option<OnUpgrade> {
+        self.parts.extensions.get().cloned()
+    }
+
+    /// Refuses any method but GET.
+    pub(super) fn require_get(&self) -> Result<(), Status> {
+        if self.method == Method::GET { Ok(()) } else { Err(status::no_such_method()) }
+    }
+
+    /// How long the request may take to be answered: its `timeout`, within our own limit.
+    pub(super) fn patience(&self) -> Result<Duration, Status> {
+        let Some(text) = self.query.get("timeout").filter(|text| !text.is_empty()) else { return Ok(MAX_PATIENCE) };
+        let invalid =
+            |cause| Status::bad_request(format_args!("invalid timeout specified in the request URL - {cause}"));
+        let asked = GoDuration::parse(text).map_err(invalid)?.to_std().filter(|asked| !asked.is_zero());
+        Ok(asked.map_or(MAX_PATIENCE, |asked| asked.min(MAX_PATIENCE)))
+    }
+
+    /// How to write an answer that grants `wish`.
+    pub(super) fn style(&self, wish: &Wish) -> Style {
+        let pretty = match self.query.text("pretty") {
+            "" => BROWSERS.iter().any(|name| negotiate::text(self.headers, header::USER_AGENT).starts_with(name)),
+            word => matches!(word, "1" | "t" | "T" | "true" | "True" | "TRUE"),
+        };
+        Style { format: wish.format, pretty: pretty || wish.pretty, gzip: gzip::is_welcome(self.headers) }
+    }
+}

@@ -1,0 +1,116 @@
+//! From an authenticated request to its answer.
+//!
+//! Every request is authorized from its URL alone, before anything is looked up or any of its body is read. `route`
+//! reads the URL, `verbs` calls the registry, `render` and `watch` write what it returns, and `status` writes every
+//! failure.
+
+mod discovery;
+mod gzip;
+mod head;
+mod health;
+mod input;
+mod negotiate;
+mod render;
+mod route;
+mod status;
+mod style;
+mod verbs;
+mod version;
+mod warning;
+mod watch;
+
+use std::sync::Arc;
+
+use http::{Request, Response, StatusCode, Version, request::Parts};
+use hyper::body::Incoming;
+use keelplane_object::{Reason, Status, Value, value};
+use keelplane_registry::{Action, Api, User};
+use tokio_util::sync::CancellationToken;
+
+use crate::body::Body;
+use discovery::Discovery;
+use head::Head;
+use route::Route;
+use style::Style;
+
+/// Serves every path.
+pub(crate) struct Rest {
+    api: Api,
+    shutdown: CancellationToken,
+    discovery: Discovery,
+    watchers: watch::Crowd,
+}
+
+/// Answers a request with a failure, in the format that it asks for.
+pub(crate) async fn refuse(request: Request<Incoming>, status: &Status) -> Response<Body> {
+    let (parts, body) = request.into_parts();
+    finish_reading(&parts, body).await;
+    status::respond(status, &Head::new(&parts))
+}
+
+impl Rest {
+    /// Watches end when `shutdown` is cancelled.
+    pub(crate) fn new(api: Api, shutdown: CancellationToken) -> Self {
+        Self { api, shutdown, discovery: Discovery::default(), watchers: watch::Crowd::default() }
+    }
+
+    pub(crate) async fn handle(&self, request: Request<Incoming>, user: Arc<User>) -> Response<Body> {
+        let (parts, mut body) = request.into_parts();
+        let head = Head::new(&parts);
+        let answer = self.answer(&head, &mut body, user).await;
+        finish_reading(&parts, body).await;
+        answer.unwrap_or_else(|status| status::respond(&status, &head))
+    }
+
+    async fn answer(&self, head: &Head<'_>, body: &mut Incoming, user: Arc<User>) -> Result<Response<Body>, Status> {
+        let Some(route) = Route::parse(head.method, &head.path, &head.query) else {
+            let verb = &head.method.as_str().to_ascii_lowercase();
+            self.api.authorize(&user, &Action::Path { verb, path: &head.path })?;
+            return Box::pin(self.serve_path(head)).await;
+        };
+        route.authorize(&self.api, &user, &head.query)?;
+        let catalog = self.api.catalog();
+        let (verb, request) = match route.resolve(head.method, &catalog, user) {
+            Err(_) if !discovery::serves_group(&catalog, route.group) => return Ok(status::no_such_page()),
+            resolved => resolved?,
+        };
+        let outcome = tokio::time::timeout(head.patience()?, self.perform(verb, &request, head, body)).await;
+        let late =
+            |_| Err(Status::new(Reason::Timeout, "Timeout: request did not complete within the allotted timeout"));
+        let mut response = outcome.unwrap_or_else(late).unwrap_or_else(|status| status::respond(&status, head));
+        warning::attach(response.headers_mut(), &request.warnings.take());
+        Ok(response)
+    }
+
+    /// Serves a path that names no resource.
+    async fn serve_path(&self, head: &Head<'_>) -> Result<Response<Body>, Status> {
+        let segments: Vec<&str> = head.path.trim_matches('/').split('/').collect();
+        match *segments {
+            ["api" | "apis", ..] => self.discovery.serve(self.api.catalog(), head, &segments),
+            ["version"] => head.require_get().and_then(|()| indented(&version::info())),
+            [""] => indented(&value!({"paths": self.paths()})),
+            [probe] => Ok(health::serve(self, probe, None, &head.query).await),
+            [probe, check] => Ok(health::serve(self, probe, Some(check), &head.query).await),
+            _ => Ok(status::no_such_page()),
+        }
+    }
+
+    fn paths(&self) -> Vec<String> {
+        let mut paths = discovery::paths(&self.api.catalog());
+        paths.extend(health::paths().chain(["/version"].map(String::from)));
+        paths.sort();
+        paths
+    }
+}
+
+fn indented(document: &Value) -> Result<Response<Body>, Status> {
+    let style = Style { pretty: true, ..Style::JSON };
+    Ok(style.respond(StatusCode::OK, style.encode(document)?))
+}
+
+/// HTTP/2 can cancel the rest of a request's body. HTTP/1 can only hang up, which may lose the answer.
+async fn finish_reading(parts: &Parts, body: Incoming) {
+    if parts.version < Version::HTTP_2 && !hyper::body::Body::is_end_stream(&body) {
+        Box::pin(input::discard(body)).await;
+    }
+}

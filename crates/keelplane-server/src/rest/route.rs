@@ -1,0 +1,131 @@
+//! The one URL grammar.
+//!
+//! ```text
+//! (/api | /apis/GROUP) /VERSION [/watch] [/namespaces/NAMESPACE] /PLURAL [/NAME [/SUBRESOURCE]]
+//! ```
+//!
+//! A path is read once, without asking what is served. Authorization and the verb then see the same parts, so no
+//! spelling of a URL can be allowed as one thing and served as another.
+
+use std::sync::Arc;
+
+use http::Method;
+use keelplane_kinds::Verb;
+use keelplane_object::{Status, names, selector::FieldSelector};
+use keelplane_registry::{Action, Api, Catalog, Query, Request, ResourceAction, User};
+
+use super::status;
+
+/// A path that fits the grammar. Parts that it lacks are empty.
+pub(super) struct Route<'a> {
+    /// `None` for a method that means nothing here.
+    verb: Option<Verb>,
+    pub group: &'a str,
+    version: &'a str,
+    namespace: &'a str,
+    plural: &'a str,
+    name: &'a str,
+    subresource: &'a str,
+    /// Whether segments follow the subresource.
+    has_excess: bool,
+}
+
+impl<'a> Route<'a> {
+    /// `path` is percent-decoded already.
+    pub(super) fn parse(method: &Method, path: &'a str, query: &Query) -> Option<Self> {
+        let mut rest = path.trim_matches('/');
+        let group = match shift(&mut rest) {
+            "api" => "",
+            "apis" => Some(shift(&mut rest)).filter(|group| !group.is_empty())?,
+            _ => return None,
+        };
+        let version = shift(&mut rest);
+        if rest.is_empty() {
+            return None;
+        }
+        let has_watch_prefix = rest.strip_prefix("watch/").inspect(|after| rest = after).is_some();
+        let namespace = shift_namespace(&mut rest);
+        let [plural, name, subresource] = [(); 3].map(|()| shift(&mut rest));
+        let verb = match *method {
+            Method::GET | Method::HEAD if has_watch_prefix => Some(Verb::Watch),
+            _ if has_watch_prefix => None,
+            Method::GET | Method::HEAD if !name.is_empty() => Some(Verb::Get),
+            Method::GET | Method::HEAD if query.flag("watch") == Some(true) => Some(Verb::Watch),
+            Method::GET | Method::HEAD => Some(Verb::List),
+            Method::POST => Some(Verb::Create),
+            Method::PUT => Some(Verb::Update),
+            Method::PATCH => Some(Verb::Patch),
+            Method::DELETE if name.is_empty() => Some(Verb::DeleteCollection),
+            Method::DELETE => Some(Verb::Delete),
+            _ => None,
+        };
+        Some(Self { verb, group, version, namespace, plural, name, subresource, has_excess: !rest.is_empty() })
+    }
+
+    pub(super) fn authorize(&self, api: &Api, user: &User, query: &Query) -> Result<(), Status> {
+        // A list or watch that selects one name needs only the right to that name.
+        let selects = self.name.is_empty() && matches!(self.verb, Some(Verb::List | Verb::Watch));
+        let selector = query.get("fieldSelector").filter(|_| selects).and_then(|text| FieldSelector::parse(text).ok());
+        let selected = selector.as_ref().and_then(|selector| selector.exact("metadata.name"));
+        let action = ResourceAction {
+            verb: self.verb.map_or("", Verb::as_str),
+            group: self.group,
+            resource: self.plural,
+            subresource: self.subresource,
+            namespace: self.namespace,
+            name: selected.filter(|name| names::path_segment(name).is_ok()).unwrap_or(self.name),
+        };
+        api.authorize(user, &Action::Resource(action))
+    }
+
+    /// Finds what the path names: 404 if nothing has this shape, and 405 if it does not take the method.
+    pub(super) fn resolve(
+        &self,
+        method: &Method,
+        catalog: &Catalog,
+        user: Arc<User>,
+    ) -> Result<(Verb, Request), Status> {
+        let resource = catalog.resource(self.group, self.version, self.plural).ok_or_else(status::no_such_path)?;
+        let (kind, has_name) = (&resource.kind, !self.name.is_empty());
+        let endpoint = kind.endpoint(self.subresource).ok_or_else(status::no_such_path)?;
+        let is_own_namespace = !kind.is_namespaced && self.plural == "namespaces" && self.name == self.namespace;
+        let namespace = if is_own_namespace { "" } else { self.namespace };
+        let spans_namespaces = kind.is_namespaced && namespace.is_empty();
+        let is_misshapen = self.has_excess
+            || (!kind.is_namespaced && !namespace.is_empty())
+            || (spans_namespaces && has_name)
+            || (!self.subresource.is_empty() && (!has_name || self.verb == Some(Verb::Watch)));
+        if is_misshapen {
+            return Err(status::no_such_path());
+        }
+        let fits = |verb: &Verb| match verb {
+            Verb::Create => !spans_namespaces && has_name != self.subresource.is_empty(),
+            Verb::DeleteCollection => !spans_namespaces,
+            Verb::Update | Verb::Patch => has_name,
+            Verb::Get | Verb::List | Verb::Watch | Verb::Delete => true,
+        };
+        let verb = self.verb.filter(|&verb| endpoint.verbs.contains(verb) && method != Method::HEAD).filter(fits);
+        let verb = verb.ok_or_else(status::no_such_method)?;
+        names::path_segment(self.name)
+            .map_err(|flaws| Status::bad_request(format_args!("Name parameter invalid: {:?}: {flaws}", self.name)))?;
+        let (namespace, name, subresource) = (namespace.into(), self.name.into(), self.subresource.into());
+        Ok((verb, Request { namespace, name, subresource, ..Request::new(user, resource.clone()) }))
+    }
+}
+
+/// Takes the first segment off a path.
+fn shift<'a>(path: &mut &'a str) -> &'a str {
+    let first;
+    (first, *path) = path.split_once('/').unwrap_or((path, ""));
+    first
+}
+
+/// Takes `namespaces/NAMESPACE` off a path, unless the path is that Namespace's own, which counts as inside it.
+fn shift_namespace<'a>(path: &mut &'a str) -> &'a str {
+    let Some(mut inside) = path.strip_prefix("namespaces/") else { return "" };
+    let namespace = shift(&mut inside);
+    if !inside.is_empty() && !matches!(inside.split('/').next(), Some("status" | "finalize")) {
+        *path = inside;
+    }
+    namespace
+}

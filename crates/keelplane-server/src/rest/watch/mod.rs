@@ -1,0 +1,83 @@
+//! Watch streams.
+//!
+//! A stream is pulled: events are read from the store's log and encoded only when the connection has room for another
+//! chunk. A client that stops reading therefore holds one batch of shared records and no queue that could grow.
+
+mod pace;
+mod websocket;
+
+use std::vec;
+
+use futures_util::{StreamExt, stream};
+use http::{Response, StatusCode};
+use keelplane_object::Status;
+use keelplane_registry::{Watch, WatchEvent};
+
+pub(super) use pace::Crowd;
+use pace::Pace;
+use websocket::Handshake;
+
+use super::{
+    Rest,
+    head::Head,
+    render::{CHUNK_BYTES, EventWriter, Framing, Renderer},
+    style,
+};
+use crate::body::Body;
+
+/// What an event adds to its record's body, give or take.
+const EVENT_OVERHEAD: usize = 192;
+
+/// Answers with the events of `watch`, until it ends or the server stops.
+pub(super) fn serve(rest: &Rest, head: &Head, renderer: Renderer, watch: Watch) -> Result<Response<Body>, Status> {
+    let handshake = Handshake::of(head)?;
+    let writer = EventWriter::new(renderer, if handshake.is_some() { Framing::Messages } else { Framing::Stream })?;
+    let media_type = writer.media_type();
+    let feed = Feed { watch: Some(watch), pending: vec::IntoIter::default(), writer, pace: rest.watchers.join() };
+    // A token of its own, since waiting on one takes its lock at every poll.
+    let shutdown = rest.shutdown.child_token();
+    if let Some(handshake) = handshake {
+        return handshake.accept(feed, shutdown);
+    }
+    let chunks = stream::unfold(Box::new(feed), |mut feed| async { Some((Ok(feed.next(CHUNK_BYTES).await?), feed)) });
+    Ok(style::typed(StatusCode::OK, media_type, Body::chunks(chunks.take_until(shutdown.cancelled_owned()))))
+}
+
+/// The bytes of one watch.
+struct Feed {
+    /// Gone once it has failed.
+    watch: Option<Watch>,
+    /// What is left of the last batch.
+    pending: vec::IntoIter<WatchEvent>,
+    writer: EventWriter,
+    pace: Pace,
+}
+
+impl Feed {
+    /// Waits for an event, and adds those that came with it while the chunk is shorter than `size`.
+    async fn next(&mut self, size: usize) -> Option<Vec<u8>> {
+        let mut chunk = Vec::new();
+        if let Err(status) = self.fill(&mut chunk, size).await {
+            (self.watch, self.pending) = Default::default();
+            self.writer.write_error(&mut chunk, &status);
+        }
+        Some(chunk).filter(|chunk| !chunk.is_empty())
+    }
+
+    async fn fill(&mut self, chunk: &mut Vec<u8>, size: usize) -> Result<(), Status> {
+        if let Some(watch) = self.watch.as_mut().filter(|_| self.pending.len() == 0) {
+            self.pace.wait().await;
+            self.pending = watch.next().await.transpose()?.unwrap_or_default().into_iter();
+            self.pace.sending(self.pending.len());
+        }
+        let expected = self.pending.as_slice().iter().map(|event| event.parts().1.body().len() + EVENT_OVERHEAD);
+        chunk.reserve(expected.sum::<usize>().min(size));
+        for event in self.pending.by_ref() {
+            self.writer.write(chunk, &event)?;
+            if chunk.len() >= size {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
