@@ -1,0 +1,100 @@
+//! A collection as it was at one revision.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use keelplane_object::Text;
+
+use crate::{Change, Key, Record, Revision};
+
+/// A persistent map: a clone shares its nodes, so it costs nothing and later writes do not show in it.
+pub(crate) type Objects = imbl::OrdMap<Key, Arc<Record>>;
+
+/// A collection at one revision. It holds no lock, and later writes do not change it.
+#[derive(Clone)]
+pub struct Snapshot {
+    objects: Objects,
+    revision: Revision,
+}
+
+impl Snapshot {
+    /// Undoes `later`, the changes that led from `revision` to `objects`.
+    pub(crate) fn rewound(mut objects: Objects, later: Vec<Change>, revision: Revision) -> Self {
+        for change in later.into_iter().rev() {
+            match (change.previous, change.current) {
+                (Some(previous), _) => objects.insert(previous.key(), previous),
+                (None, created) => created.and_then(|created| objects.remove(created.key_str())),
+            };
+        }
+        Self { objects, revision }
+    }
+
+    /// The revision that it shows.
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// The object at a key.
+    pub fn get(&self, key: &Key) -> Option<&Arc<Record>> {
+        self.objects.get(key)
+    }
+
+    /// The objects of one namespace or of all, in key order, from the first after a key.
+    pub fn range<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+        after: Option<&Key>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        let first_of_namespace = namespace.map(|namespace| Key::new(namespace, ""));
+        let start = match (first_of_namespace, after) {
+            (Some(first), after) if after < Some(&first) => Bound::Included(first),
+            (_, Some(after)) => Bound::Excluded(after.clone()),
+            (_, None) => Bound::Unbounded,
+        };
+        self.objects
+            .range::<_, Key>((start, Bound::Unbounded))
+            .take_while(move |(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace))
+            .map(|(_, record)| record)
+    }
+
+    /// Like [`Snapshot::range`], but the iterator borrows nothing, so a response can own it.
+    pub fn records(&self, namespace: Option<&str>, after: Option<&Key>) -> Records {
+        let mut records =
+            Records { snapshot: self.clone(), namespace: namespace.map(Text::from), chunk: Vec::new(), resume: None };
+        records.fetch(after);
+        records
+    }
+}
+
+/// An iterator that owns its snapshot. The map's own iterators borrow it, so this one seeks anew for each chunk.
+#[derive(Clone)]
+pub struct Records {
+    snapshot: Snapshot,
+    namespace: Option<Text>,
+    /// The next records, last first.
+    chunk: Vec<Arc<Record>>,
+    /// The chunk's last key, if more may follow it.
+    resume: Option<Key>,
+}
+
+impl Records {
+    const CHUNK: usize = 128;
+
+    fn fetch(&mut self, after: Option<&Key>) {
+        self.chunk.extend(self.snapshot.range(self.namespace.as_deref(), after).take(Self::CHUNK).cloned());
+        self.resume = self.chunk.get(Self::CHUNK - 1).map(|last| last.key());
+        self.chunk.reverse();
+    }
+}
+
+impl Iterator for Records {
+    type Item = Arc<Record>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.chunk.is_empty() {
+            let after = self.resume.take()?;
+            self.fetch(Some(&after));
+        }
+        self.chunk.pop()
+    }
+}

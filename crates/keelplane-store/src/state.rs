@@ -1,0 +1,188 @@
+//! What readers and watchers see: every object and its recent history, as of one revision.
+//!
+//! Only a back end changes the objects, through [`Shared::publish`], with commits that are durable and in order. One
+//! lock covers all collections, so what is read under it is consistent with the store's revision. It is never held
+//! across I/O, an `await` or the waking of a task.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use keelplane_object::time::Time;
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use tokio::sync::Notify;
+
+use crate::history::History;
+use crate::snapshot::Objects;
+use crate::watch::Watchers;
+use crate::{Change, Config, Key, Record, Retention, Revision, Unavailable};
+
+/// The name of a collection.
+pub(crate) type Name = Arc<str>;
+
+/// A write that a back end has accepted.
+pub(crate) struct Commit {
+    pub(crate) collection: Name,
+    pub(crate) key: Key,
+    pub(crate) revision: Revision,
+    /// The object at `revision`, or `None` for a deletion.
+    pub(crate) record: Option<Arc<Record>>,
+}
+
+/// Everything that a back end holds when it is opened.
+pub(crate) struct Contents {
+    pub(crate) revision: Revision,
+    pub(crate) collections: HashMap<Name, Objects>,
+}
+
+impl Default for Contents {
+    fn default() -> Self {
+        Self { revision: Revision::FIRST, collections: HashMap::new() }
+    }
+}
+
+/// The state behind its lock, shared by the store's handles, its cursors and its back end.
+pub(crate) struct Shared {
+    state: RwLock<State>,
+    advanced: Notify,
+    config: Config,
+}
+
+impl Shared {
+    pub(crate) fn new(Contents { revision, collections }: Contents, config: Config) -> Arc<Self> {
+        let state = State {
+            revision,
+            tables: collections.into_iter().map(|(name, objects)| (name, Table::new(objects, revision))).collect(),
+            blank: Table::new(Objects::new(), revision),
+            opened_at: revision,
+            aged_at: config.clock.now(),
+            closed: false,
+        };
+        Arc::new(Self { state: RwLock::new(state), advanced: Notify::new(), config })
+    }
+
+    pub(crate) fn read(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read()
+    }
+
+    pub(crate) fn write(&self) -> RwLockWriteGuard<'_, State> {
+        self.state.write()
+    }
+
+    /// Makes visible, all at once, the commits that lead up to `revision`.
+    pub(crate) fn publish(&self, commits: impl IntoIterator<Item = Commit>, revision: Revision) {
+        let now = self.config.clock.now();
+        let mut wakers = Vec::new();
+        let mut state = self.write();
+        // Trimming comes first so that watchers get a chance at these commits, however large they are.
+        state.trim_by_age(self.config.retention, now);
+        state.trim_by_size(self.config.retention);
+        for commit in commits {
+            state.table_mut(&commit.collection).apply(commit, now, &mut wakers);
+        }
+        state.revision = revision;
+        drop(state);
+        self.wake(wakers);
+    }
+
+    /// Tells all who wait that nothing more will be published.
+    pub(crate) fn close(&self) {
+        let mut state = self.write();
+        state.closed = true;
+        let wakers = state.tables.values().flat_map(|table| table.watchers.take_wakers()).collect();
+        drop(state);
+        self.wake(wakers);
+    }
+
+    pub(crate) async fn wait_for(&self, revision: Revision) -> Result<(), Unavailable> {
+        loop {
+            // Made before the check, so that it catches whatever is published after it.
+            let advanced = self.advanced.notified();
+            match &*self.read() {
+                state if state.revision >= revision => return Ok(()),
+                state if state.closed => return Err(Unavailable::Closed),
+                _ => {}
+            }
+            advanced.await;
+        }
+    }
+
+    fn wake(&self, wakers: Vec<Waker>) {
+        self.advanced.notify_waiters();
+        wakers.into_iter().for_each(Waker::wake);
+    }
+}
+
+pub(crate) struct State {
+    pub(crate) revision: Revision,
+    pub(crate) closed: bool,
+    tables: HashMap<Name, Table>,
+    /// Stands for every collection that has been neither written nor watched.
+    blank: Table,
+    /// History begins here, since it is not stored.
+    opened_at: Revision,
+    aged_at: Time,
+}
+
+impl State {
+    pub(crate) fn table(&self, name: &str) -> &Table {
+        self.tables.get(name).unwrap_or(&self.blank)
+    }
+
+    pub(crate) fn table_mut(&mut self, name: &Name) -> &mut Table {
+        self.tables.entry(name.clone()).or_insert_with(|| Table::new(Objects::new(), self.opened_at))
+    }
+
+    fn trim_by_age(&mut self, retention: Retention, now: Time) {
+        const INTERVAL: Duration = Duration::from_secs(1);
+        // A clock that was set back makes it due as well.
+        if !(self.aged_at..self.aged_at + INTERVAL).contains(&now) {
+            self.aged_at = now;
+            self.tables.values_mut().for_each(|table| table.history.drop_older_than(retention.age, now));
+        }
+    }
+
+    /// Takes from the largest histories, so that a busy collection cannot push out a quiet one.
+    fn trim_by_size(&mut self, retention: Retention) {
+        let (live, mut kept) =
+            self.tables.values().fold((0, 0), |(live, kept), table| (live + table.bytes, kept + table.history.bytes()));
+        let budget = retention.bytes.max(live / 2);
+        while kept > budget {
+            let histories = self.tables.values_mut().map(|table| &mut table.history);
+            let Some(largest) = histories.max_by_key(|history| history.bytes()) else { return };
+            let before = largest.bytes();
+            // After giving up half, it may no longer be the largest.
+            largest.shrink_to(before.saturating_sub(kept - budget).max(before / 2));
+            kept -= before - largest.bytes();
+        }
+    }
+}
+
+/// The state of one collection.
+pub(crate) struct Table {
+    pub(crate) objects: Objects,
+    pub(crate) history: History,
+    pub(crate) watchers: Watchers,
+    /// The size of `objects`.
+    bytes: usize,
+}
+
+impl Table {
+    fn new(objects: Objects, revision: Revision) -> Self {
+        let bytes = objects.values().map(|record| record.blob().len()).sum();
+        Self { objects, history: History::starting_at(revision), watchers: Watchers::default(), bytes }
+    }
+
+    fn apply(&mut self, Commit { key, revision, record: current, .. }: Commit, now: Time, wakers: &mut Vec<Waker>) {
+        let previous = match &current {
+            Some(record) => self.objects.insert(key.clone(), record.clone()),
+            None => self.objects.remove(&key),
+        };
+        self.bytes += current.as_ref().map_or(0, |record| record.blob().len());
+        self.bytes -= previous.as_ref().map_or(0, |record| record.blob().len());
+        let change = Change { revision, previous, current };
+        self.watchers.notify(&key, &change, wakers);
+        self.history.push(now, change);
+    }
+}

@@ -1,0 +1,136 @@
+//! The handles through which the store is used.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use keelplane_object::time::Clock;
+
+use crate::backend::{Backend, Memory, Outcome, Sqlite, Write};
+use crate::state::{Name, Shared};
+use crate::{
+    Cursor, Expect, Expired, Key, OpenError, Record, Retention, Revision, Scope, Snapshot, Unavailable, WriteError,
+};
+
+/// A store's settings.
+#[derive(Clone, Default)]
+pub struct Config {
+    /// Tells the age of history.
+    pub clock: Clock,
+    /// How much history is kept.
+    pub retention: Retention,
+}
+
+/// A handle to a store. Dropping the last one, collections included, closes the store.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    backend: Arc<dyn Backend>,
+}
+
+impl Store {
+    /// An empty store that keeps nothing on disk and starts no thread.
+    pub fn in_memory(config: Config) -> Self {
+        let shared = Shared::new(Default::default(), config);
+        Self::new(shared.clone(), Memory::new(shared))
+    }
+
+    /// Opens the durable store in a directory, creating both if need be. It blocks while it loads the objects.
+    pub fn open(directory: impl AsRef<Path>, config: Config) -> Result<Self, OpenError> {
+        let (shared, backend) = Sqlite::open(directory.as_ref(), config)?;
+        Ok(Self::new(shared, backend))
+    }
+
+    pub(crate) fn new(shared: Arc<Shared>, backend: impl Backend + 'static) -> Self {
+        Self { shared, backend: Arc::new(backend) }
+    }
+
+    /// The collection of a name. Every name has one, which starts empty.
+    pub fn collection(&self, name: &str) -> Collection {
+        Collection { store: self.clone(), name: name.into() }
+    }
+
+    /// The revision that reads show now.
+    pub fn revision(&self) -> Revision {
+        self.shared.read().revision
+    }
+
+    /// Waits until reads show every write that was acknowledged to anyone before the call.
+    pub async fn catch_up(&self) -> Result<Revision, Unavailable> {
+        let latest = self.backend.latest().await?;
+        self.wait_for(latest).await?;
+        Ok(latest)
+    }
+
+    /// Waits until reads show a revision, however long that takes, or until the store is closed.
+    pub async fn wait_for(&self, revision: Revision) -> Result<(), Unavailable> {
+        self.shared.wait_for(revision).await
+    }
+
+    /// Blocks until the writes under way are done, then ends watches and frees the directory. Later writes fail.
+    pub fn close(&self) {
+        self.backend.close();
+    }
+}
+
+/// The objects of one resource.
+///
+/// A write takes effect or not as a whole, even if its future is dropped.
+#[derive(Clone)]
+pub struct Collection {
+    store: Store,
+    name: Name,
+}
+
+impl Collection {
+    /// The object at a key.
+    pub fn get(&self, key: &Key) -> Option<Arc<Record>> {
+        self.store.shared.read().table(&self.name).objects.get(key).cloned()
+    }
+
+    /// The collection as it is now.
+    pub fn snapshot(&self) -> Snapshot {
+        let state = self.store.shared.read();
+        Snapshot::rewound(state.table(&self.name).objects.clone(), Vec::new(), state.revision)
+    }
+
+    /// The collection as it was at a revision. One that is yet to come gives the present: see [`Store::wait_for`].
+    pub fn snapshot_at(&self, revision: Revision) -> Result<Snapshot, Expired> {
+        let state = self.store.shared.read();
+        let table = state.table(&self.name);
+        let later = table.history.after(revision)?.cloned().collect();
+        let (objects, revision) = (table.objects.clone(), revision.min(state.revision));
+        drop(state);
+        Ok(Snapshot::rewound(objects, later, revision))
+    }
+
+    /// Follows the changes in a scope that come after a revision.
+    pub fn watch(&self, after: Revision, scope: Scope) -> Result<Cursor, Expired> {
+        Cursor::open(&self.store.shared, &self.name, after, scope)
+    }
+
+    /// Stores a record under its key if what is there is as expected, and returns it with its revision.
+    pub async fn put(&self, record: Record, expect: Expect) -> Result<Arc<Record>, WriteError> {
+        let revision = self.write(record.key(), expect, Some(record.at(Revision::NONE))).await?;
+        Ok(Arc::new(record.at(revision)))
+    }
+
+    /// Deletes an object if it is at a revision, and returns the revision of the deletion.
+    pub async fn delete(&self, key: &Key, expect: Revision) -> Result<Revision, WriteError> {
+        self.write(key.clone(), Expect::At(expect), None).await
+    }
+
+    /// Answers only once reads show the outcome, so that a caller sees its own write and a retry sees the winner's.
+    async fn write(&self, key: Key, expect: Expect, record: Option<Record>) -> Result<Revision, WriteError> {
+        let write = Write { collection: self.name.clone(), key, expect, record };
+        match self.store.backend.write(write).await? {
+            Outcome::Committed(revision) => {
+                self.store.wait_for(revision).await?;
+                Ok(revision)
+            }
+            Outcome::Conflict { as_of } => {
+                self.store.wait_for(as_of).await?;
+                Err(WriteError::Conflict)
+            }
+        }
+    }
+}
