@@ -1,1 +1,16 @@
 //! Structural schemas and the codecs that they drive.
+//!
+//! Whichever format an object arrives in, [`Schema::decode`] gives the same value: its normal form, which
+//! [`Schema::conform`] defines and restores after an edit.
+
+pub mod builtin;
+mod conform;
+mod decode;
+mod error;
+pub mod protobuf;
+mod scalar;
+mod schema;
+
+pub use decode::{Decoded, Format};
+pub use error::{DecodeError, MAX_NOTICES, Notice};
+pub use schema::{Field, List, ListType, MapOf, MapType, PatchStrategy, Presence, Schema, SchemaRef, Struct, Type};

@@ -1,0 +1,140 @@
+//! The normal form of a value: what Kubernetes answers after it has read the value into Go structs and stored it.
+//!
+//! Unknown fields are gone, types are checked, and times, quantities and base64 have one spelling. Null reads as the
+//! type's zero value, and each field's [`Presence`] says whether that is written. So `{"name": "a", "env": []}` as a
+//! container becomes `{"name": "a", "resources": {}}`.
+//!
+//! Protobuf cannot tell an empty list or map from a missing one, and Kubernetes stores protobuf. So the normal form
+//! does not tell them apart either: where such a field is always written, both are null.
+
+use keelplane_object::{Map, Value};
+
+use crate::{DecodeError, Field, MAX_NOTICES, Notice, Presence, Schema, Struct, Type, error::Path, scalar};
+
+impl Schema {
+    /// Brings `value` to normal form, in place. Doing so again changes nothing.
+    pub fn conform(&self, value: &mut Value) -> Result<Vec<Notice>, DecodeError> {
+        let mut walk = Walk::default();
+        walk.value(self, value, &Path::Root)?;
+        Ok(walk.notices)
+    }
+}
+
+#[derive(Default)]
+struct Walk {
+    notices: Vec<Notice>,
+}
+
+type Outcome<T = ()> = Result<T, DecodeError>;
+
+impl Walk {
+    fn value(&mut self, schema: &Schema, value: &mut Value, path: &Path) -> Outcome {
+        match (&schema.ty, &mut *value) {
+            (Type::String, Value::String(_)) | (Type::Raw, Value::Raw(_)) => Ok(()),
+            (Type::Struct(fields), Value::Object(map)) => self.fields(fields, map, path),
+            (Type::List(list), Value::Array(items)) => (items.iter_mut().enumerate())
+                .try_for_each(|(index, item)| self.value(&list.items, item, &Path::Index(path, index))),
+            (Type::Map(map), Value::Object(entries)) => {
+                entries.iter_mut().try_for_each(|(key, entry)| self.value(&map.values, entry, &Path::Key(path, key)))
+            }
+            (_, Value::Null) => {
+                *value = zero(schema);
+                Ok(())
+            }
+            (_, Value::Raw(raw)) => {
+                *value = raw.parse()?;
+                self.value(schema, value, path)
+            }
+            (Type::Union(choices), _) => union(choices, value, path),
+            (ty, _) => scalar::conform(ty, value).map_err(|problem| path.error(problem)),
+        }
+    }
+
+    fn fields(&mut self, fields: &Struct, map: &mut Map, path: &Path) -> Outcome {
+        let mut find = fields.finder();
+        let mut failure = None;
+        map.retain(|key, value| {
+            let path = Path::Key(path, key);
+            let Some(at) = find(key) else {
+                self.unknown(&path);
+                return false;
+            };
+            self.field(&fields.fields()[at], value, &path).unwrap_or_else(|error| {
+                failure.get_or_insert(error);
+                true
+            })
+        });
+        fill(fields, map);
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Says whether the field stays. If not, [`fill`] may still write its zero value.
+    fn field(&mut self, field: &Field, value: &mut Value, path: &Path) -> Outcome<bool> {
+        if value.is_null() {
+            return Ok(false);
+        }
+        let schema = &*field.schema;
+        self.value(schema, value, path)?;
+        Ok(match (field.presence, &schema.ty) {
+            (_, Type::List(_) | Type::Map(_)) if field.presence != Presence::Optional => !value.is_empty(),
+            (Presence::OmitZero, _) => !is_zero(value),
+            _ => !value.is_null(),
+        })
+    }
+
+    fn unknown(&mut self, path: &Path) {
+        if self.notices.len() < MAX_NOTICES {
+            self.notices.push(Notice::Unknown(path.to_string()));
+        }
+    }
+}
+
+/// Go reads these types with decoders of their own, which report no unknown fields.
+fn union(choices: &Struct, value: &mut Value, path: &Path) -> Outcome {
+    let takes_flag = choices.choice(&Value::Bool(true)).is_some();
+    match choices.choice(value) {
+        Some(at) if !value.as_array().is_some_and(Vec::is_empty) => {
+            Walk::default().value(&choices.fields()[at].schema, value, path)
+        }
+        _ if takes_flag => Err(path.error("expected a boolean or a JSON schema")),
+        _ => {
+            *value = Value::Null;
+            Ok(())
+        }
+    }
+}
+
+/// Adds the fields that are written even when they were not sent.
+fn fill(fields: &Struct, map: &mut Map) {
+    for field in fields.filled() {
+        if !map.contains_key(&field.name) {
+            let absent = match (field.presence, &field.schema.ty) {
+                (Presence::Nullable, _) | (_, Type::Bytes) => Value::Null,
+                _ => zero(&field.schema),
+            };
+            map.insert(field.name.clone(), absent);
+        }
+    }
+}
+
+/// What null reads as.
+fn zero(schema: &Schema) -> Value {
+    match &schema.ty {
+        Type::Bool => Value::Bool(false),
+        Type::Int32 | Type::Int64 | Type::Number | Type::IntOrString => Value::Int(0),
+        Type::String | Type::Bytes => "".into(),
+        Type::Quantity => "0".into(),
+        Type::Struct(fields) => {
+            let mut map = Map::new();
+            fill(fields, &mut map);
+            Value::Object(map)
+        }
+        Type::Time | Type::MicroTime | Type::Any | Type::Raw | Type::List(_) | Type::Map(_) | Type::Union(_) => {
+            Value::Null
+        }
+    }
+}
+
+fn is_zero(value: &Value) -> bool {
+    matches!(value, Value::Bool(false) | Value::Int(0)) || value.is_empty()
+}
