@@ -61,6 +61,7 @@ impl Database {
         connection.execute_batch(SETTINGS)?;
         let transform = Transform::Identity;
         let contents = load(&connection, transform)?;
+        check_writable(&connection)?;
         if crashed {
             directory.sync_log()?;
         }
@@ -133,6 +134,15 @@ fn check_format(connection: &Connection) -> Result<(), Refusal> {
         (APPLICATION_ID, found) if found > FORMAT => Err(Refusal::NewerFormat(found)),
         _ => Err(Refusal::Damaged("it is not a Keelplane database".into())),
     }
+}
+
+/// Finds what only a write would trip over: damaged lists of free space, or a file that is read-only.
+fn check_writable(connection: &Connection) -> Result<(), Refusal> {
+    let verdict: String = connection.query_one("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    if verdict != "ok" {
+        return Err(Refusal::Damaged(verdict));
+    }
+    Ok(connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK")?)
 }
 
 /// Reads every record. Checksums find the ones that changed, and the count in `head` those that went missing.

@@ -87,7 +87,8 @@ impl Refusal {
         let directory = directory.to_owned();
         match self {
             Self::InUse => OpenError::InUse(directory),
-            Self::Damaged(cause) => OpenError::Damaged { directory, cause },
+            // SQLite's findings may take several lines.
+            Self::Damaged(cause) => OpenError::Damaged { directory, cause: cause.replace(char::is_control, " ") },
             Self::NewerFormat(found) => OpenError::NewerFormat { directory, found, known: database::FORMAT },
             Self::Io(cause) => OpenError::Io { directory, cause },
         }
@@ -108,8 +109,7 @@ impl From<rusqlite::Error> for Refusal {
             Some(CannotOpen | DiskFull | OutOfMemory | PermissionDenied | ReadOnly | SystemIoFailure) => {
                 Self::Io(io::Error::other(error))
             }
-            // SQLite may quote the damaged text, line breaks and all.
-            _ => Self::Damaged(error.to_string().replace(char::is_control, " ")),
+            _ => Self::Damaged(error.to_string()),
         }
     }
 }

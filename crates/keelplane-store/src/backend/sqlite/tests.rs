@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
+use std::sync::Barrier;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
@@ -28,6 +29,8 @@ struct Script {
     /// What happens to the next commits.
     faults: VecDeque<Fault>,
     commits: usize,
+    /// The next commit meets this twice: to say that it has begun, and to be let go on.
+    stall: Option<Arc<Barrier>>,
 }
 
 struct FaultyDisk {
@@ -39,6 +42,10 @@ impl Disk for FaultyDisk {
     fn commit(&mut self, edit: &Edit<'_>) -> rusqlite::Result<()> {
         let mut script = self.script.lock();
         script.commits += 1;
+        if let Some(stall) = script.stall.take() {
+            stall.wait();
+            stall.wait();
+        }
         let fault = script.faults.pop_front();
         let pages = if matches!(fault, Some(Fault::Full)) { 1 } else { i32::MAX };
         self.database.connection.pragma_update(None, "max_page_count", pages).unwrap();
@@ -86,7 +93,8 @@ impl Rig {
             _ => {
                 let mut object = value!({ "data": "x".repeat(size.unwrap()) });
                 object.object_mut("metadata").set("name", key.name());
-                let record = Record::encode(&object, [("size", size.unwrap().to_string())], &Stamp::default(), Time::ZERO);
+                let record =
+                    Record::encode(&object, [("size", size.unwrap().to_string())], &Stamp::default(), Time::ZERO);
                 objects.put(record, *expect).await.map(|record| record.revision())
             }
         }
@@ -202,7 +210,8 @@ impl Trial {
         let shown = self.rig.store.revision();
         let next = Self::on(how(self.rig), self.random);
         assert!(next.rig.store.revision() >= shown);
-        for key in self.model.keys().chain(next.model.keys()).filter(|key| self.model.get(*key) != next.model.get(*key)) {
+        for key in self.model.keys().chain(next.model.keys()).filter(|key| self.model.get(*key) != next.model.get(*key))
+        {
             let found = next.model.get(key);
             let explains = |write: &Operation| &write.key == key && write.size == found.map(|&(_, size)| size);
             assert!(self.doubtful.iter().any(explains), "{key} became {found:?}");
@@ -258,28 +267,18 @@ async fn a_failed_commit_that_reached_the_disk_is_undone() {
 }
 
 #[tokio::test]
-async fn nothing_is_visible_until_the_commit_returns() {
+async fn a_slow_commit_shows_nothing_and_the_writes_behind_it_share_the_next() {
     let rig = Rig::open(tempdir().unwrap());
-    let operation = create("x", 1);
-    let mut write = std::pin::pin!(rig.perform(&operation));
-    {
-        let _stall = rig.script.lock();
-        assert!((0..3).all(|_| write.as_mut().now_or_never().is_none()));
-        assert_eq!((rig.store.revision(), rig.present()), (Revision::FIRST, Model::new()));
-    }
-    assert_eq!(write.await, Ok(rig.store.revision()));
-}
+    let stall = Arc::new(Barrier::new(2));
+    rig.script.lock().stall = Some(stall.clone());
+    assert!(rig.perform(&create("abandoned", 1)).now_or_never().is_none());
+    stall.wait();
 
-#[tokio::test]
-async fn writes_made_together_share_a_commit() {
-    let rig = Rig::open(tempdir().unwrap());
     let operations: Vec<_> = (0..20).map(|n| create(&n.to_string(), 1)).collect();
     let mut writes = join_all(operations.iter().map(|operation| rig.perform(operation)));
-    {
-        let _stall = rig.script.lock();
-        assert!((&mut writes).now_or_never().is_none());
-    }
+    let meanwhile = ((&mut writes).now_or_never(), rig.store.revision(), rig.present());
+    stall.wait();
+    assert_eq!(meanwhile, (None, Revision::FIRST, Model::new()));
     assert!(writes.await.iter().all(Result::is_ok));
-    // A writer that is just starting may catch the first few by themselves.
-    assert!(rig.script.lock().commits <= 2);
+    assert_eq!((rig.present().len(), rig.script.lock().commits), (21, 2));
 }

@@ -1,0 +1,8 @@
+//! The store through its public API.
+
+#![cfg(test)]
+
+mod contract;
+mod durability;
+mod record;
+mod support;
