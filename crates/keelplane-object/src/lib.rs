@@ -21,3 +21,10 @@ pub use map::Map;
 pub use meta::{GroupKind, GroupResource, Meta, Qualified, split_api_version};
 pub use status::{Cause, Details, Reason, Status};
 pub use value::{RawJson, Value};
+
+/// Makes a property test try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

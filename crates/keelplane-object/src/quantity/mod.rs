@@ -6,6 +6,8 @@
 
 mod decimal;
 mod parse;
+#[cfg(test)]
+mod tests;
 
 use std::{
     cmp::Ordering,

@@ -7,6 +7,8 @@ mod field;
 mod label;
 mod label_syntax;
 mod shard;
+#[cfg(test)]
+mod tests;
 
 pub use field::{FieldSelector, FieldTerm};
 pub use label::{LabelSelector, Requirement, Test};

@@ -4,6 +4,8 @@ mod age;
 mod clock;
 mod duration;
 mod rfc3339;
+#[cfg(test)]
+mod tests;
 
 use std::{
     fmt,

@@ -3,7 +3,7 @@
 //! Aliases and merges are what could make a small text cost much. Each copy is therefore paid for, before it is
 //! made, from one budget for the document. Depth counts what an alias brings along.
 
-use std::{collections::HashMap, fmt::Write};
+use std::{collections::HashMap, fmt::Write, mem};
 
 use granit_parser::{Event, ScalarStyle, Span};
 
@@ -38,6 +38,8 @@ pub(super) enum Problem {
     WrongTag,
     #[error("JSON has no infinity and no NaN; quote the value to make it text")]
     NotFinite,
+    #[error("Kubernetes reads neither an escaped slash nor a surrogate pair in YAML; write the character itself")]
+    JsonOnlyEscape,
 }
 
 #[derive(Default)]
@@ -133,7 +135,7 @@ impl Builder {
         match self.open.last_mut() {
             None => self.parsed.value = node.into_value()?,
             Some((Collection::Sequence(items), _)) => items.push(node.into_value()?),
-            Some((Collection::Mapping(entries, awaiting), _)) => match std::mem::replace(awaiting, Awaiting::Key) {
+            Some((Collection::Mapping(entries, awaiting), _)) => match mem::replace(awaiting, Awaiting::Key) {
                 Awaiting::Key if matches!(node, Node::Merge) => *awaiting = Awaiting::Merged,
                 Awaiting::Key => *awaiting = Awaiting::ValueOf(node.into_key()?),
                 Awaiting::ValueOf(key) => entries.push((key, node.into_value()?)),

@@ -1,22 +1,31 @@
 //! YAML as Kubernetes reads it: with the scalars of version 1.1, and then as if it had been converted to JSON.
 //!
-//! `granit-parser` supplies the syntax. What a scalar means is in `scalar`, and what keys, aliases and merges mean
-//! is in `build`.
+//! `granit-parser` supplies the syntax, as amended by `dialect`. What a scalar means is in `scalar`, and what keys,
+//! aliases and merges mean is in `build`.
 
 mod build;
+mod dialect;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod write;
 
-use encoding_rs::UTF_8;
-use granit_parser::{Marker, Parser, ScanError, options};
+use std::borrow::Cow;
 
+use encoding_rs::UTF_8;
+use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError};
+
+use build::{Builder, Problem};
 pub use build::{MAX_COPIED_BYTES, MAX_REPEATS};
 pub use write::write;
 
 use crate::{
     Value,
-    json::{self, MAX_DEPTH, Parsed, Verbatim},
+    json::{self, Parsed, Verbatim},
 };
+
+/// Each place that has to be respelled costs another reading of the text. This is how much may be read again.
+pub const MAX_REREAD_BYTES: usize = 8 << 20;
 
 /// Why a text is not YAML that JSON can express. It never quotes the text, which may be a Secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,12 +48,6 @@ impl SyntaxError {
     }
 }
 
-impl From<ScanError> for SyntaxError {
-    fn from(error: ScanError) -> Self {
-        Self::at(error.marker(), error.info())
-    }
-}
-
 /// Parses the first document, which is null if there is none. Of a repeated key, the last value counts.
 pub fn parse(bytes: &[u8]) -> Result<Parsed, SyntaxError> {
     let (text, _, malformed) = UTF_8.decode(bytes);
@@ -53,10 +56,10 @@ pub fn parse(bytes: &[u8]) -> Result<Parsed, SyntaxError> {
         return Err(SyntaxError::after(readable, "the text is neither UTF-8 nor UTF-16 with a byte order mark"));
     }
     check_printable(&text)?;
-    parse_json(&text).map_or_else(|| parse_yaml(&text), Ok)
+    parse_json(&text).map_or_else(|| parse_yaml(text), Ok)
 }
 
-/// Server-side apply sends JSON and calls it YAML. Only numbers read differently.
+/// Server-side apply sends JSON and calls it YAML. Only numbers and two escapes read differently.
 fn parse_json(text: &str) -> Option<Parsed> {
     fn convert_numbers(value: &mut Value) {
         match value {
@@ -68,25 +71,45 @@ fn parse_json(text: &str) -> Option<Parsed> {
     }
     let mut parsed = json::parse_untyped(text.as_bytes(), Verbatim::NONE).ok()?;
     convert_numbers(&mut parsed.value);
-    Some(parsed)
+    (!dialect::has_json_only_escape(text)).then_some(parsed)
 }
 
-fn parse_yaml(text: &str) -> Result<Parsed, SyntaxError> {
-    // Kubernetes' reader descends from libyaml, whose departures from the standard these are.
-    let options = options! {
-        bom_inside_document_as_content: true,
-        block_scalar_eof_without_line_feed: true,
-        block_scalar_indent_at_least_one: true,
-        flow_nesting_limit: MAX_DEPTH,
-        block_nesting_limit: MAX_DEPTH,
-    };
-    let mut builder = build::Builder::default();
-    for step in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = step?;
-        if matches!(event, granit_parser::Event::DocumentEnd { .. }) {
-            break;
+fn parse_yaml(mut text: Cow<str>) -> Result<Parsed, SyntaxError> {
+    let mut reread_bytes = 0;
+    loop {
+        let error = match read_document(&text) {
+            Ok(parsed) => return Ok(parsed),
+            Err(Stop::Meaning(error)) => return Err(error),
+            Err(Stop::Syntax(error)) => error,
+        };
+        reread_bytes += text.len();
+        match dialect::respell(&text, &error) {
+            Some(respelled) if reread_bytes <= MAX_REREAD_BYTES && respelled != text => text = respelled.into(),
+            _ => return Err(SyntaxError::at(error.marker(), error.info())),
         }
-        builder.accept(event, &span).map_err(|problem| SyntaxError::at(&span.start, problem))?;
+    }
+}
+
+/// Why one reading of a text came to nothing.
+enum Stop {
+    Syntax(ScanError),
+    Meaning(SyntaxError),
+}
+
+fn read_document(text: &str) -> Result<Parsed, Stop> {
+    let mut builder = Builder::default();
+    for step in Parser::new_from_str_with_options(text, dialect::options()) {
+        let (event, span) = step.map_err(Stop::Syntax)?;
+        let outcome = match event {
+            Event::DocumentEnd { .. } => break,
+            Event::Scalar { style: ScalarStyle::DoubleQuoted { .. }, .. }
+                if span.slice(text).is_some_and(dialect::has_json_only_escape) =>
+            {
+                Err(Problem::JsonOnlyEscape)
+            }
+            _ => builder.accept(event, &span),
+        };
+        outcome.map_err(|problem| Stop::Meaning(SyntaxError::at(&span.start, problem)))?;
     }
     Ok(builder.finish())
 }

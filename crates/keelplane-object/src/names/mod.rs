@@ -3,6 +3,9 @@
 //! A name can break several rules at once, and clients see each as a cause of its own. So a check reports all its
 //! [`Flaws`], as many as Kubernetes does. A good name costs no allocation.
 
+#[cfg(test)]
+mod tests;
+
 use std::{fmt, vec};
 
 /// The signature that the checks here share.
