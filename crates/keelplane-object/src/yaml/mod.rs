@@ -24,7 +24,10 @@ use crate::{
     json::{self, Parsed, Verbatim},
 };
 
-/// Each place that has to be respelled costs another reading of the text. This is how much may be read again.
+/// How many places in a document may be respelled. Each costs another reading of the text.
+pub const MAX_RESPELLINGS: usize = 128;
+
+/// How much text those readings may add up to, which allows a large document fewer of them.
 pub const MAX_REREAD_BYTES: usize = 8 << 20;
 
 /// Why a text is not YAML that JSON can express. It never quotes the text, which may be a Secret.
@@ -75,18 +78,18 @@ fn parse_json(text: &str) -> Option<Parsed> {
 }
 
 fn parse_yaml(mut text: Cow<str>) -> Result<Parsed, SyntaxError> {
-    let mut reread_bytes = 0;
+    let mut respellings_left = MAX_RESPELLINGS.min(MAX_REREAD_BYTES / text.len().max(1));
     loop {
         let error = match read_document(&text) {
             Ok(parsed) => return Ok(parsed),
             Err(Stop::Meaning(error)) => return Err(error),
             Err(Stop::Syntax(error)) => error,
         };
-        reread_bytes += text.len();
         match dialect::respell(&text, &error) {
-            Some(respelled) if reread_bytes <= MAX_REREAD_BYTES && respelled != text => text = respelled.into(),
+            Some(respelled) if respellings_left > 0 => text = respelled.into(),
             _ => return Err(SyntaxError::at(error.marker(), error.info())),
         }
+        respellings_left -= 1;
     }
 }
 

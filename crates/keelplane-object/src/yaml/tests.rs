@@ -59,7 +59,8 @@ fn what_kubernetes_tolerates_is_read() {
         ("a:\n  b:\n  - {\n\tc: [1,\n\t\t2]\n\t}", r#"{"a": {"b": [{"c": [1, 2]}]}}"#),
         ("a:\n  b: [\n1,\n\"x\ny\"]", r#"{"a": {"b": [1, "x y"]}}"#),
     ]);
-    assert!(refusal("- [-]\n".repeat(20_000)).contains("cannot start with '-'"));
+    assert!(parse("- [-]\n".repeat(MAX_RESPELLINGS).as_bytes()).is_ok());
+    assert!(refusal("- [-]\n".repeat(MAX_RESPELLINGS + 1)).contains("cannot start with '-'"));
 }
 
 #[test]
