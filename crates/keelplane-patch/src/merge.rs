@@ -4,25 +4,32 @@ use keelplane_object::{Map, Value};
 
 use crate::{PatchError, entries, raw};
 
+/// Descends first and changes this level afterwards, which keeps the frames of the recursion small.
 pub(crate) fn apply(target: &mut Map, changes: &Map) -> Result<(), PatchError> {
-    let changes = changes.iter().map(|(key, change)| (key.as_str(), change));
-    entries::update(target, changes, |_, stored, change| merge(stored.unwrap_or_default(), change))
-}
-
-fn merge(mut stored: Value, change: &Value) -> Result<Option<Value>, PatchError> {
-    if change.is_null() {
-        return Ok(None);
-    }
-    raw::open(&mut stored)?;
-    match (&mut stored, change) {
-        (Value::Object(target), Value::Object(changes)) => apply(target, changes)?,
-        (Value::Object(_), _) => stored = change.clone(),
-        _ => {
-            stored = change.clone();
-            drop_null_fields(&mut stored);
+    for (key, change) in changes.iter() {
+        if let (Some(stored), Value::Object(changes)) = (target.get_mut(key), change) {
+            raw::open(stored)?;
+            if let Value::Object(stored) = stored {
+                apply(stored, changes)?;
+            }
         }
     }
-    Ok(Some(stored))
+    let changes = changes.iter().map(|(key, change)| (key.as_str(), change));
+    entries::update(target, changes, |_, stored, change| Ok(outcome(stored, change)))
+}
+
+/// What a key ends up with, once the objects that meet have been merged.
+fn outcome(stored: Option<Value>, change: &Value) -> Option<Value> {
+    match (stored, change) {
+        (_, Value::Null) => None,
+        (merged @ Some(Value::Object(_)), Value::Object(_)) => merged,
+        (Some(Value::Object(_) | Value::Raw(_)), _) => Some(change.clone()),
+        _ => {
+            let mut value = change.clone();
+            drop_null_fields(&mut value);
+            Some(value)
+        }
+    }
 }
 
 /// Unlike the RFC, Kubernetes also drops them from the objects inside a list.

@@ -29,10 +29,8 @@ pub(crate) fn open_all(value: &mut Value) -> Result<(), PatchError> {
 pub(crate) fn restore(original: &Value, patched: &mut Value) {
     match (original, patched) {
         (_, Value::Raw(_)) => {}
-        (Value::Raw(raw), patched) => {
-            if raw.parse().is_ok_and(|meaning| meaning == *patched) {
-                *patched = original.clone();
-            }
+        (Value::Raw(raw), patched) if raw.parse().is_ok_and(|meaning| meaning == *patched) => {
+            *patched = original.clone();
         }
         (Value::Object(original), Value::Object(patched)) => {
             for (key, original) in original.iter() {

@@ -42,12 +42,15 @@ impl<'a> Document<'a> {
     }
 
     pub(super) fn replace(&mut self, path: &Pointer, value: &Value) -> Result<(), PatchError> {
+        if path.is_root() && !matches!(value, Value::Object(_) | Value::Array(_)) {
+            return Ok(());
+        }
         check_depth(path, value)?;
         match self.find(path)? {
             Some(found) => *found = value.clone(),
             None => self.insert(path, value.clone())?,
         }
-        if self.root.as_map().is_some() { Ok(()) } else { Err(path.error("can only be replaced with an object")) }
+        Ok(())
     }
 
     pub(super) fn relocate(&mut self, from: &Pointer, path: &Pointer) -> Result<(), PatchError> {

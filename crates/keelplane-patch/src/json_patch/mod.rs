@@ -5,7 +5,8 @@
 //!   adds the key.
 //! - An operation with no `value` has the value null.
 //!
-//! Only `replace` and `test` take the empty path, which names the whole object.
+//! Only `replace` and `test` take the empty path, which names the whole object. Replacing that with a scalar does
+//! nothing.
 
 mod document;
 mod pointer;

@@ -31,17 +31,32 @@ const RETAIN_KEYS: &str = "$retainKeys";
 const SET_ORDER: &str = "$setElementOrder";
 const DELETE_FROM: &str = "$deleteFromPrimitiveList";
 
+/// How many objects deep a patch may merge. Only a type that contains itself can come near this.
+const MAX_MERGE_DEPTH: usize = 100;
+
 pub(crate) fn apply(target: &mut Map, changes: &Map, schema: &Schema) -> Result<(), PatchError> {
-    Merger { remerged_bytes: 0 }.merge_map(target, changes, schema)
+    Merger::default().merge_map(target, changes, schema)
 }
 
 /// One application of a patch.
+#[derive(Default)]
 struct Merger {
+    depth: usize,
     remerged_bytes: usize,
 }
 
 impl Merger {
     fn merge_map(&mut self, target: &mut Map, changes: &Map, schema: &Schema) -> Result<(), PatchError> {
+        if self.depth == MAX_MERGE_DEPTH {
+            return Err(PatchError::too_large(format_args!("objects merge at most {MAX_MERGE_DEPTH} deep")));
+        }
+        self.depth += 1;
+        self.merge_entries(target, changes, schema)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn merge_entries(&mut self, target: &mut Map, changes: &Map, schema: &Schema) -> Result<(), PatchError> {
         if let Some(directive) = changes.get(DIRECTIVE) {
             return replacement(directive, changes).map(|replacement| *target = replacement);
         }
@@ -73,7 +88,9 @@ impl Merger {
             return Ok(None);
         }
         let mut stored = stored.unwrap_or_default();
-        raw::open(&mut stored)?;
+        if change.as_map().is_some() {
+            raw::open(&mut stored)?;
+        }
         match (stored, change) {
             (Value::Object(mut target), Value::Object(changes)) => match rules::field(schema, field)? {
                 rules if rules.patch.replaces() => Ok(Some(change.clone())),

@@ -22,7 +22,7 @@ pub(super) struct ListRules<'s> {
 impl<'s> ListRules<'s> {
     pub(super) fn of(parent: &'s Schema, name: &str) -> Result<Self, PatchError> {
         let Field { schema, patch, .. } = field(parent, name)?;
-        // A field that holds any JSON may hold a list, which is then replaced.
+        // A field that takes any JSON may hold a list, which is then replaced.
         let items = schema.as_list().map_or(schema, |list| &list.items);
         Ok(Self { merges: patch.merges(), merge_key: patch.merge_key, items })
     }
