@@ -7,6 +7,7 @@ pub mod builtin;
 mod conform;
 mod decode;
 mod error;
+pub mod openapi;
 pub mod protobuf;
 mod scalar;
 mod schema;
