@@ -11,6 +11,9 @@ use keelplane_object::{Map, Value};
 
 use crate::{DecodeError, Field, MAX_NOTICES, Notice, Presence, Schema, Struct, Type, error::Path, scalar};
 
+/// How many objects and arrays may lie around a struct. Only a CRD's schema, whose type contains itself, comes near it.
+pub const MAX_NESTING: usize = 256;
+
 impl Schema {
     /// Brings `value` to normal form, in place. Doing so again changes nothing.
     pub fn conform(&self, value: &mut Value) -> Result<Vec<Notice>, DecodeError> {
@@ -23,6 +26,8 @@ impl Schema {
 #[derive(Default)]
 struct Walk {
     notices: Vec<Notice>,
+    /// The number of objects and arrays around the current value.
+    depth: usize,
 }
 
 type Outcome<T = ()> = Result<T, DecodeError>;
@@ -31,11 +36,12 @@ impl Walk {
     fn value(&mut self, schema: &Schema, value: &mut Value, path: &Path) -> Outcome {
         match (&schema.ty, &mut *value) {
             (Type::String, Value::String(_)) | (Type::Raw, Value::Raw(_)) => Ok(()),
+            (Type::Struct(_), _) if self.depth > MAX_NESTING => Err(path.error("the object is nested too deeply")),
             (Type::Struct(fields), Value::Object(map)) => self.fields(fields, map, path),
             (Type::List(list), Value::Array(items)) => (items.iter_mut().enumerate())
-                .try_for_each(|(index, item)| self.value(&list.items, item, &Path::Index(path, index))),
+                .try_for_each(|(index, item)| self.child(&list.items, item, &Path::Index(path, index))),
             (Type::Map(map), Value::Object(entries)) => {
-                entries.iter_mut().try_for_each(|(key, entry)| self.value(&map.values, entry, &Path::Key(path, key)))
+                entries.iter_mut().try_for_each(|(key, entry)| self.child(&map.values, entry, &Path::Key(path, key)))
             }
             (_, Value::Null) => {
                 *value = zero(schema);
@@ -45,22 +51,32 @@ impl Walk {
                 *value = raw.parse()?;
                 self.value(schema, value, path)
             }
-            (Type::Union(choices), _) => union(choices, value, path),
+            (Type::Union(choices), _) => self.union(choices, value, path),
             (ty, _) => scalar::conform(ty, value).map_err(|problem| path.error(problem)),
         }
+    }
+
+    fn child(&mut self, schema: &Schema, value: &mut Value, path: &Path) -> Outcome {
+        self.depth += 1;
+        let outcome = self.value(schema, value, path);
+        self.depth -= 1;
+        outcome
     }
 
     fn fields(&mut self, fields: &Struct, map: &mut Map, path: &Path) -> Outcome {
         let mut find = fields.finder();
         let mut failure = None;
         map.retain(|key, value| {
+            if failure.is_some() {
+                return true;
+            }
             let path = Path::Key(path, key);
             let Some(at) = find(key) else {
                 self.unknown(&path);
                 return false;
             };
             self.field(&fields.fields()[at], value, &path).unwrap_or_else(|error| {
-                failure.get_or_insert(error);
+                failure = Some(error);
                 true
             })
         });
@@ -74,32 +90,31 @@ impl Walk {
             return Ok(false);
         }
         let schema = &*field.schema;
-        self.value(schema, value, path)?;
+        self.child(schema, value, path)?;
         Ok(match (field.presence, &schema.ty) {
-            (_, Type::List(_) | Type::Map(_)) if field.presence != Presence::Optional => !value.is_empty(),
-            (Presence::OmitZero, _) => !is_zero(value),
+            (Presence::OmitZero, _) | (Presence::Always, Type::List(_) | Type::Map(_)) => !is_zero(value),
             _ => !value.is_null(),
         })
     }
 
     fn unknown(&mut self, path: &Path) {
         if self.notices.len() < MAX_NOTICES {
-            self.notices.push(Notice::Unknown(path.to_string()));
+            self.notices.push(Notice::Unknown(path.shown()));
         }
     }
-}
 
-/// Go reads these types with decoders of their own, which report no unknown fields.
-fn union(choices: &Struct, value: &mut Value, path: &Path) -> Outcome {
-    let takes_flag = choices.choice(&Value::Bool(true)).is_some();
-    match choices.choice(value) {
-        Some(at) if !value.as_array().is_some_and(Vec::is_empty) => {
-            Walk::default().value(&choices.fields()[at].schema, value, path)
-        }
-        _ if takes_flag => Err(path.error("expected a boolean or a JSON schema")),
-        _ => {
-            *value = Value::Null;
-            Ok(())
+    /// Go reads these types with decoders of their own, which report no unknown fields.
+    fn union(&self, choices: &Struct, value: &mut Value, path: &Path) -> Outcome {
+        let takes_flag = choices.choice(&Value::Bool(true)).is_some();
+        match choices.choice(value) {
+            Some(at) if !value.as_array().is_some_and(Vec::is_empty) => {
+                Self { notices: Vec::new(), depth: self.depth }.value(&choices.fields()[at].schema, value, path)
+            }
+            _ if takes_flag => Err(path.error("expected a boolean or a JSON schema")),
+            _ => {
+                *value = Value::Null;
+                Ok(())
+            }
         }
     }
 }
@@ -109,7 +124,7 @@ fn fill(fields: &Struct, map: &mut Map) {
     for field in fields.filled() {
         if !map.contains_key(&field.name) {
             let absent = match (field.presence, &field.schema.ty) {
-                (Presence::Nullable, _) | (_, Type::Bytes) => Value::Null,
+                (Presence::Nullable, _) | (_, Type::Bytes | Type::List(_) | Type::Map(_)) => Value::Null,
                 _ => zero(&field.schema),
             };
             map.insert(field.name.clone(), absent);
@@ -129,9 +144,9 @@ fn zero(schema: &Schema) -> Value {
             fill(fields, &mut map);
             Value::Object(map)
         }
-        Type::Time | Type::MicroTime | Type::Any | Type::Raw | Type::List(_) | Type::Map(_) | Type::Union(_) => {
-            Value::Null
-        }
+        Type::List(_) => Value::Array(Vec::new()),
+        Type::Map(_) => Value::object(),
+        Type::Time | Type::MicroTime | Type::Any | Type::Raw | Type::Union(_) => Value::Null,
     }
 }
 

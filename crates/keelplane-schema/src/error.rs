@@ -7,6 +7,9 @@ use keelplane_object::json::SyntaxError;
 /// How many notices one body can give rise to.
 pub const MAX_NOTICES: usize = 100;
 
+/// How many characters of a field's path a message shows.
+const MAX_PATH: usize = 1024;
+
 /// Something that decoding overlooked, and that `fieldValidation` makes a warning or an error.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
@@ -49,7 +52,11 @@ pub(crate) enum Path<'a> {
 
 impl Path<'_> {
     pub(crate) fn error(&self, problem: impl Display) -> DecodeError {
-        DecodeError::Value { path: self.to_string(), problem: problem.to_string() }
+        DecodeError::Value { path: self.shown(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn shown(&self) -> String {
+        self.to_string().chars().take(MAX_PATH).collect()
     }
 }
 

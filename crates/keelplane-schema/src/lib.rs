@@ -12,6 +12,7 @@ pub mod protobuf;
 mod scalar;
 mod schema;
 
+pub use conform::MAX_NESTING;
 pub use decode::{Decoded, Format};
 pub use error::{DecodeError, MAX_NOTICES, Notice};
 pub use schema::{Field, List, ListType, MapOf, MapType, PatchStrategy, Presence, Schema, SchemaRef, Struct, Type};

@@ -1,5 +1,7 @@
 //! The normal form of values that have no parts for a schema to describe.
 
+use std::ops::Range;
+
 use base64::{
     Engine,
     alphabet::STANDARD as ALPHABET,
@@ -8,6 +10,9 @@ use base64::{
 use keelplane_object::{RawJson, Text, Value, quantity::Quantity, time::Time};
 
 use crate::Type;
+
+/// In Unix seconds. No client could read another year back, so one such object would break every list.
+const FOUR_DIGIT_YEARS: Range<i64> = -62_167_219_200..253_402_300_800;
 
 /// Go does not insist that the bits left over in the last character are zero.
 const GO_BASE64: GeneralPurpose = GeneralPurpose::new(&ALPHABET, PAD.with_decode_allow_trailing_bits(true));
@@ -21,8 +26,12 @@ pub(crate) fn conform(ty: &Type, value: &mut Value) -> Result<(), String> {
         (Type::Number, Value::Float(float)) => number(*float),
         (Type::Bytes, Value::String(text)) if STANDARD.decode(text).is_ok() => return Ok(()),
         (Type::Bytes, Value::String(_) | Value::Array(_)) => bytes(&loose_bytes(value).ok_or("illegal base64 data")?),
-        (Type::Time, Value::String(text)) => time(ty, Time::parse(text).map_err(|_| expected(ty))?),
-        (Type::MicroTime, Value::String(text)) => time(ty, Time::parse_micro(text).map_err(|_| expected(ty))?),
+        (Type::Time, Value::String(text)) => match Time::parse(text).map_err(|_| expected(ty))? {
+            // The usual spelling is the only one of its length, and writing it again would cost more than reading it.
+            parsed if text.len() == "2006-01-02T15:04:05Z".len() && !parsed.is_zero() => return Ok(()),
+            parsed => time(ty, parsed)?,
+        },
+        (Type::MicroTime, Value::String(text)) => time(ty, Time::parse_micro(text).map_err(|_| expected(ty))?)?,
         (Type::Quantity, _) => Quantity::from_value(value).map_err(|error| error.to_string())?.into(),
         (Type::Raw, _) => Value::Raw(RawJson::of(value)),
         _ => return Err(format!("cannot unmarshal {}: {}", go_name(value), expected(ty))),
@@ -40,11 +49,12 @@ pub(crate) fn bytes(bytes: &[u8]) -> Value {
     STANDARD.encode(bytes).into()
 }
 
-pub(crate) fn time(ty: &Type, time: Time) -> Value {
+pub(crate) fn time(ty: &Type, time: Time) -> Result<Value, &'static str> {
     match ty {
-        _ if time.is_zero() => Value::Null,
-        Type::MicroTime => time.to_rfc3339_micro().into(),
-        _ => time.to_rfc3339().into(),
+        _ if !FOUR_DIGIT_YEARS.contains(&time.unix_seconds()) => Err("a time lies outside the years 0 to 9999"),
+        _ if time.unix_seconds() == Time::ZERO.unix_seconds() => Ok(Value::Null),
+        Type::MicroTime => Ok(time.to_rfc3339_micro().into()),
+        _ => Ok(time.to_rfc3339().into()),
     }
 }
 

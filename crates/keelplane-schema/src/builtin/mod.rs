@@ -21,6 +21,12 @@ pub fn kind(api_version: &str, kind: &str) -> Option<SchemaRef> {
     named(KINDS[at].type_name)
 }
 
+/// Like [`kind`], for a name that is written in the program and not taken from input.
+#[expect(clippy::expect_used, reason = "a misspelt name fails the first test that reaches it")]
+pub fn known(api_version: &str, name: &str) -> SchemaRef {
+    kind(api_version, name).expect("the table has the kind")
+}
+
 /// The schema with this OpenAPI name, such as `io.k8s.api.core.v1.PodSpec`.
 pub fn named(name: &str) -> Option<SchemaRef> {
     let at = DEFINITIONS.binary_search_by_key(&name, |definition| definition.name).ok()?;

@@ -10,10 +10,7 @@ use super::{
     layout::{Layout, Slot},
     wire::{Payload, Reader},
 };
-use crate::{DecodeError, List, Presence, Schema, Struct, Type, scalar};
-
-/// How deep the objects and arrays that messages stand for may nest. Only a CRD's schema can come near it.
-pub const MAX_NESTING: usize = 256;
+use crate::{DecodeError, List, MAX_NESTING, Presence, Schema, Struct, Type, scalar};
 
 const TOO_DEEP: DecodeError = DecodeError::Protobuf("the object is nested too deeply");
 
@@ -36,7 +33,7 @@ fn read_one(schema: &Schema, payload: Payload, depth: usize) -> Outcome {
 /// `depth` is the number of objects and arrays around the value.
 fn read(schema: &Schema, run: &[Occurrence], depth: usize) -> Outcome {
     match &schema.ty {
-        _ if depth > MAX_NESTING => Err(TOO_DEEP),
+        Type::Struct(_) if depth > MAX_NESTING => Err(TOO_DEEP),
         Type::Struct(fields) => read_struct(fields, run, depth + 1).map(Value::Object),
         Type::Union(choices) => read_struct(choices, run, depth).map(|given| choose(choices, given)),
         Type::List(list) => read_list(list, run, depth + 1).map(Value::Array),
@@ -146,7 +143,7 @@ fn read_time(ty: &Type, payload: Payload) -> Outcome {
     let [seconds, nanos] = payload.first_fields()?;
     let seconds = seconds.map_or(Ok(0), Payload::varint)?.cast_signed();
     let nanos = if matches!(ty, Type::MicroTime) { int32(nanos)? } else { 0 };
-    Ok(scalar::time(ty, Time::from_unix(seconds, nanos.into())))
+    scalar::time(ty, Time::from_unix(seconds, nanos.into())).map_err(DecodeError::Protobuf)
 }
 
 fn read_json(ty: &Type, payload: Payload, depth: usize) -> Outcome {
@@ -156,9 +153,8 @@ fn read_json(ty: &Type, payload: Payload, depth: usize) -> Outcome {
         return Ok(Value::Null);
     }
     // The whole object has to stay readable as JSON. Counting brackets settles that for all but a huge document.
-    let room = json::MAX_DEPTH - depth;
     let brackets = document.iter().filter(|byte| matches!(byte, b'[' | b'{')).count();
-    if brackets > room {
+    if depth + brackets > json::MAX_DEPTH {
         let in_place = [&b"[".repeat(depth), document, &b"]".repeat(depth)].concat();
         json::parse(&in_place)?;
     }

@@ -10,7 +10,7 @@ mod envelope;
 mod layout;
 mod wire;
 
-pub use decode::{MAX_NESTING, decode};
+pub use decode::decode;
 pub use encode::encode;
 pub use envelope::{Envelope, ListFrame, decode_object, encode_object, write_watch_event, write_watch_frame};
 pub(crate) use layout::Layout;
