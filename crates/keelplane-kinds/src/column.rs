@@ -31,6 +31,46 @@ impl Column {
         Self { name, type_name, format, description, priority: 0, cell: Arc::new(cell) }
     }
 
+    /// A column that is worked out from the object. Kubernetes declares these as strings, even where they count.
+    pub(crate) fn of<T: Into<Value>>(
+        name: &'static str,
+        description: &'static str,
+        cell: impl Fn(&Value) -> T + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, "string", description, move |object, _| cell(object).into())
+    }
+
+    /// The string at a dotted path.
+    pub(crate) fn text(name: &'static str, description: &'static str, path: &'static str) -> Self {
+        Self::of(name, description, move |object| Text::new(object.at(path).text()))
+    }
+
+    /// How long ago the time that `pick` finds was.
+    pub(crate) fn since(
+        name: &'static str,
+        description: &'static str,
+        pick: impl Fn(&Value) -> &Value + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, "string", description, move |object, now| {
+            Time::parse(pick(object).text()).unwrap_or(Time::ZERO).age(now).into()
+        })
+    }
+
+    /// The object's name.
+    pub(crate) fn name() -> Self {
+        Self { format: "name".into(), ..Self::text("Name", "The object's name.", "metadata.name") }
+    }
+
+    /// How long ago the object was created.
+    pub(crate) fn age() -> Self {
+        Self::since("Age", "How long ago the object was created.", |object| object.at("metadata.creationTimestamp"))
+    }
+
+    /// Shows this column only with `-o wide`.
+    pub(crate) fn wide(self) -> Self {
+        Self { priority: 1, ..self }
+    }
+
     /// What this column shows for `object`.
     pub fn cell(&self, object: &Value, now: Time) -> Value {
         (self.cell)(object, now)

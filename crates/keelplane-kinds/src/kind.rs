@@ -2,7 +2,11 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use keelplane_object::{GroupKind, GroupResource, Text, Value, check::NameRule, format_text, names, split_api_version};
+use keelplane_object::{
+    GroupKind, GroupResource, Text, Value,
+    check::{self, Field, NameRule},
+    format_text, names, split_api_version,
+};
 use keelplane_schema::SchemaRef;
 
 use crate::{Column, Plain, Strategy, Verbs};
@@ -54,6 +58,8 @@ pub struct Habits {
     pub delete_returns_object: bool,
     /// A deletion ignores its propagation policy.
     pub has_no_dependents: bool,
+    /// A finalizer needs no domain in its name.
+    pub takes_any_finalizer: bool,
     /// Objects are removed once they have not been written for the event TTL.
     pub expires: bool,
 }
@@ -95,7 +101,7 @@ impl Kind {
             short_names: Vec::new(),
             categories: Vec::new(),
             is_namespaced: true,
-            schema: keelplane_schema::builtin::kind(api_version, kind).unwrap_or_default(),
+            schema: keelplane_schema::builtin::known(api_version, kind),
             name_rule: names::dns_subdomain,
             main: Endpoint { name: "", verbs: Verbs::ALL, frozen: &[], strategy: Arc::new(Plain) },
             subresources: Vec::new(),
@@ -191,6 +197,16 @@ impl Kind {
     /// The resource itself for "", or the subresource of that name.
     pub fn endpoint(&self, name: &str) -> Option<&Endpoint> {
         if name.is_empty() { Some(&self.main) } else { self.subresources.iter().find(|each| each.name == name) }
+    }
+
+    /// Reports all faults and warnings of an object that is written through `endpoint`.
+    pub fn validate(&self, endpoint: &Endpoint, object: Field) {
+        let metadata = object.field("metadata");
+        check::metadata(metadata, self.name_rule);
+        for finalizer in metadata.field("finalizers").when(!self.habits.takes_any_finalizer).items() {
+            finalizer.is(check::kubernetes_finalizer);
+        }
+        endpoint.strategy.validate(object);
     }
 
     /// The kind that these objects are stored as: usually this one.

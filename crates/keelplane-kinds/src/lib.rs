@@ -1,6 +1,10 @@
 //! Descriptors and strategies of the built-in Kubernetes kinds.
 
+mod apps;
 mod column;
+mod coordination;
+mod core;
+mod events;
 mod kind;
 mod strategy;
 mod verb;
@@ -12,5 +16,14 @@ pub use verb::{Verb, Verbs};
 
 /// Every built-in kind that is served.
 pub fn builtin() -> Vec<Kind> {
-    Vec::new()
+    vec![
+        core::config_map::kind(),
+        core::event::kind(),
+        core::namespace::kind(),
+        core::secret::kind(),
+        core::service_account::kind(),
+        apps::controller_revision::kind(),
+        events::event::kind(),
+        coordination::lease::kind(),
+    ]
 }

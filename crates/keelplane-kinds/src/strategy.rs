@@ -14,8 +14,8 @@ pub trait Strategy: Send + Sync {
     /// Sets what the server decides for a changed object.
     fn prepare_update(&self, _object: &mut Value, _old: &Value) {}
 
-    /// Reports faults and warnings. On an update the cursor carries the old object too. The registry has already
-    /// checked the metadata that all kinds share.
+    /// Reports faults and warnings. On an update the cursor carries the old object too. The metadata that all
+    /// kinds share has already been checked.
     fn validate(&self, _object: Field) {}
 
     /// Seconds for which a deleted object stays visible, or `None` if it has no grace period.

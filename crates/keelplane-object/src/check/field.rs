@@ -12,7 +12,7 @@ pub struct Field<'a> {
     path: Path<&'a str>,
     value: &'a Value,
     old: Option<&'a Value>,
-    is_silenced: bool,
+    pub(super) is_silenced: bool,
     is_confidential: bool,
 }
 
@@ -69,6 +69,12 @@ impl<'a> Field<'a> {
     #[must_use]
     pub fn optional(self) -> Self {
         self.when(self.is_set())
+    }
+
+    /// Silences what follows if an update leaves the field as it was.
+    #[must_use]
+    pub fn when_new(self) -> Self {
+        self.when(self.old != Some(self.value))
     }
 
     /// Keeps this value, and all that it contains, out of errors.

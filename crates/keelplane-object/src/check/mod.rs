@@ -22,8 +22,8 @@
 //! ```
 //!
 //! - An absent field reads as `""` or 0, as it does in Go, and rules apply to that.
-//! - A *silenced* field reports nothing, and neither do its children. `optional`, `when` and a failed `required`
-//!   return one.
+//! - A *silenced* field reports nothing, and neither do its children. `optional`, `when`, `when_new` and a failed
+//!   `required` return one.
 //! - On an update a field also carries its old value. Names and keys lead to both; list items have no old value.
 //! - Paths and messages are only written for a fault. Pass `format_args!`, not `format!`, to keep it so.
 

@@ -18,6 +18,12 @@ impl Field<'_> {
         self.when(!is_missing)
     }
 
+    /// Like [`Self::required`], but an empty value will do.
+    pub fn present(self) -> Self {
+        self.when(!self.is_set()).fault(Fault::Required, "");
+        self.optional()
+    }
+
     /// A rule with no name of its own: the value is invalid unless `holds`.
     pub fn must(self, holds: bool, why: impl Display) -> Self {
         self.when(!holds).invalid(why);
@@ -26,7 +32,7 @@ impl Field<'_> {
 
     /// The text has a syntax, such as those in [`crate::names`].
     pub fn is(self, syntax: NameRule) -> Self {
-        for flaw in syntax(self.text()).err().into_iter().flatten() {
+        for flaw in self.flaws(self.text(), syntax) {
             self.report(|path| self.showing(FieldError::new(Fault::Invalid, path, flaw), self.text()));
         }
         self
@@ -34,7 +40,7 @@ impl Field<'_> {
 
     /// A map key has a syntax. Keys are shown even where values are confidential.
     pub fn key_is(self, key: &str, syntax: NameRule) -> Self {
-        for flaw in syntax(key).err().into_iter().flatten() {
+        for flaw in self.flaws(key, syntax) {
             self.report(|path| FieldError::invalid(path, key, flaw));
         }
         self
@@ -66,5 +72,11 @@ impl Field<'_> {
     /// An update leaves the field as it was.
     pub fn immutable(self) -> Self {
         self.must(!self.is_changed(), "field is immutable")
+    }
+
+    /// A silenced field is not looked at: an absent name would break most syntaxes, and flaws cost an allocation.
+    fn flaws(self, text: &str, syntax: NameRule) -> impl Iterator<Item = &'static str> {
+        let flaws = if self.is_silenced { None } else { syntax(text).err() };
+        flaws.into_iter().flatten()
     }
 }

@@ -1,0 +1,3 @@
+//! The group `apps`.
+
+pub(crate) mod controller_revision;

@@ -1,0 +1,41 @@
+//! ServiceAccount: the identity of a workload.
+
+use keelplane_object::{Value, check::Field};
+
+use crate::{Column, Habits, Kind, Strategy};
+
+pub(crate) fn kind() -> Kind {
+    Kind::namespaced("v1", "ServiceAccount", "serviceaccounts")
+        .short_names(&["sa"])
+        .strategy(ServiceAccount)
+        .habits(Habits { delete_returns_object: true, ..Habits::default() })
+        .columns([
+            Column::name(),
+            Column::of("Secrets", "How many Secrets it lists.", |account| account["secrets"].items().len()),
+            Column::age(),
+        ])
+}
+
+struct ServiceAccount;
+
+impl Strategy for ServiceAccount {
+    fn prepare_create(&self, account: &mut Value) {
+        keep_only_secret_names(account);
+    }
+
+    fn prepare_update(&self, account: &mut Value, _old: &Value) {
+        keep_only_secret_names(account);
+    }
+
+    fn validate(&self, account: Field) {
+        let enforce = account.field("metadata").field("annotations").key("kubernetes.io/enforce-mountable-secrets");
+        let is_added = enforce.is_set() && enforce.old().is_none_or(Value::is_null);
+        enforce.when(is_added).warn("deprecated in v1.32+; to keep pods from a Secret, put it in another namespace");
+    }
+}
+
+fn keep_only_secret_names(account: &mut Value) {
+    for reference in account.get_mut("secrets").into_iter().flat_map(Value::items_mut) {
+        reference.make_map().retain(|field, _| field == "name");
+    }
+}

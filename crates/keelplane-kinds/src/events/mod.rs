@@ -1,0 +1,3 @@
+//! The group `events.k8s.io`.
+
+pub(crate) mod event;
