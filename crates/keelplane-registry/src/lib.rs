@@ -1,1 +1,32 @@
 //! The verbs of the Kubernetes API, written once for every kind.
+//!
+//! [`Api`] is the door for every caller, over HTTP or in process. It knows nothing of sockets.
+
+mod admission;
+mod api;
+mod authorization;
+mod bootstrap;
+mod catalog;
+mod decode;
+mod expiry;
+mod options;
+mod request;
+mod resource;
+mod selection;
+mod user;
+mod verbs;
+
+pub use api::{Api, Config};
+pub use authorization::{Action, ResourceAction};
+pub use catalog::Catalog;
+pub use decode::Body;
+pub use options::{
+    DeleteOptions, FieldValidation, GetOptions, ListOptions, Propagation, Query, VersionMatch, WriteOptions,
+};
+pub use request::{Request, Warnings};
+pub use resource::Resource;
+pub use user::User;
+pub use verbs::{Deletion, Listing, Watch, WatchEvent, Written};
+
+/// The result of a verb.
+pub type Result<T> = std::result::Result<T, keelplane_object::Status>;

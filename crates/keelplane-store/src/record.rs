@@ -20,6 +20,7 @@ use std::sync::{Arc, OnceLock};
 use keelplane_object::json::{self, SyntaxError, Verbatim};
 use keelplane_object::time::Time;
 use keelplane_object::{Meta, Text, Value, format_text};
+use parking_lot::Mutex;
 
 use crate::key::{self, Key, Revision};
 
@@ -71,6 +72,8 @@ pub struct Record {
     blob: Arc<[u8]>,
     revision: Revision,
     protobuf: OnceLock<Box<[u8]>>,
+    /// The last other form that it was asked for in.
+    converted: Mutex<Option<Arc<Record>>>,
 }
 
 impl Record {
@@ -116,7 +119,7 @@ impl Record {
     }
 
     fn new(blob: Arc<[u8]>, revision: Revision) -> Self {
-        Self { blob, revision, protobuf: OnceLock::new() }
+        Self { blob, revision, protobuf: OnceLock::new(), converted: Mutex::default() }
     }
 
     /// The same object at another revision, as a DELETED event shows it. The blob is shared.
@@ -223,6 +226,16 @@ impl Record {
         }
         let encoded = encode()?;
         Ok(self.protobuf.get_or_init(|| encoded.as_slice().into()))
+    }
+
+    /// The same object under another stamp, if that is what [`Record::remember`] was last given.
+    pub fn converted(&self, stamp: &Stamp) -> Option<Arc<Self>> {
+        self.converted.lock().clone().filter(|converted| converted.stamp() == *stamp)
+    }
+
+    /// Keeps another form of this object for as long as this record lives, and returns it at this revision.
+    pub fn remember(&self, converted: &Self) -> Arc<Self> {
+        self.converted.lock().insert(Arc::new(converted.at(self.revision))).clone()
     }
 
     pub(crate) fn blob(&self) -> &[u8] {

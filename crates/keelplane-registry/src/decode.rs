@@ -1,0 +1,84 @@
+//! From a request's body to an object of the requested kind.
+
+use keelplane_object::{Meta, Status, Value};
+use keelplane_schema::{Format, Notice};
+
+use crate::{FieldValidation, Request, Result};
+
+/// A request's body.
+#[derive(Clone, Copy)]
+pub struct Body<'a> {
+    pub format: Format,
+    pub bytes: &'a [u8],
+}
+
+impl Request {
+    /// Reads the body of a create or an update.
+    pub fn decode(&self, body: Body, validation: FieldValidation) -> Result<Value> {
+        let kind = self.kind();
+        let unusable = |cause: &dyn std::fmt::Display| {
+            let (name, version) = (&kind.kind, kind.version());
+            Status::bad_request(format_args!("{name} in version {version:?} cannot be handled as a {name}: {cause}"))
+        };
+        let decoded = kind.schema.decode(body.format, body.bytes).map_err(|cause| unusable(&cause))?;
+        self.heed(decoded.notices.iter().map(Notice::to_string), validation).map_err(|cause| unusable(&cause))?;
+        Ok(decoded.value)
+    }
+
+    /// Deals with unknown and repeated fields as the client asked. The error lists them.
+    pub(crate) fn heed(
+        &self,
+        notices: impl Iterator<Item = String>,
+        validation: FieldValidation,
+    ) -> std::result::Result<(), String> {
+        match validation {
+            FieldValidation::Ignore => {}
+            FieldValidation::Warn => notices.for_each(|notice| self.warnings.add(notice)),
+            FieldValidation::Strict => {
+                let all: Vec<String> = notices.collect();
+                if !all.is_empty() {
+                    return Err(format!("strict decoding error: {}", all.join(", ")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills in the type, the namespace and the defaults, and refuses an object that belongs elsewhere.
+    pub(crate) fn adopt(&self, object: &mut Value) -> Result<()> {
+        let kind = self.kind();
+        for (field, expected) in [("apiVersion", &kind.api_version), ("kind", &kind.kind)] {
+            object.set_default(field, expected);
+            if object[field] != expected.as_str() {
+                let message =
+                    format_args!("the object's {field} is {}, but the URL is for {expected:?}", object[field]);
+                return Err(Status::bad_request(message));
+            }
+        }
+        self.settle_namespace(object)?;
+        kind.main.strategy.default(object);
+        Ok(())
+    }
+
+    pub(crate) fn settle_namespace(&self, object: &mut Value) -> Result<()> {
+        if !self.kind().is_namespaced {
+            object.metadata_mut().take("namespace");
+        } else if object.namespace().is_empty() {
+            object.metadata_mut().set("namespace", &self.namespace);
+        } else if object.namespace() != self.namespace {
+            let message = "the namespace of the provided object does not match the namespace sent on the request";
+            return Err(Status::bad_request(message));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_name(&self, object: &Value) -> Result<()> {
+        let (sent, expected) = (object.name(), &self.name);
+        if sent == expected {
+            return Ok(());
+        }
+        Err(Status::bad_request(format_args!(
+            "the name of the object ({sent}) does not match the name on the URL ({expected})"
+        )))
+    }
+}

@@ -1,0 +1,90 @@
+//! The options of a deletion.
+
+use keelplane_object::{FieldError, Status, Text, Value, value};
+use keelplane_schema::builtin;
+
+use super::{Query, is_dry_run, refuse};
+use crate::{Body, Result};
+
+/// How a deletion is carried out.
+#[derive(Clone, Debug, Default)]
+pub struct DeleteOptions {
+    pub dry_run: bool,
+    pub grace_period: Option<i64>,
+    pub propagation: Option<Propagation>,
+    /// Delete only the object with this UID.
+    pub uid: Option<Text>,
+    /// Delete only this version of the object.
+    pub resource_version: Option<Text>,
+    /// The client sent `orphanDependents=false`, and expects 202 if the object is not gone at once.
+    pub expects_accepted: bool,
+}
+
+/// What becomes of the objects that the deleted one owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Propagation {
+    Orphan,
+    Background,
+    Foreground,
+}
+
+impl DeleteOptions {
+    /// Reads the body if there is one, and the query otherwise.
+    pub fn parse(query: &Query, body: Option<Body>) -> Result<Self> {
+        let sent = match body.filter(|body| !body.bytes.is_empty()) {
+            Some(body) => from_body(body)?,
+            None => from_query(query)?,
+        };
+        let mut errors = Vec::new();
+        let options = Self {
+            propagation: propagation(&sent, &mut errors),
+            dry_run: is_dry_run(sent["dryRun"].texts(), &mut errors),
+            grace_period: sent["gracePeriodSeconds"].as_i64(),
+            uid: sent["preconditions"]["uid"].as_str().map(Text::new),
+            resource_version: sent["preconditions"]["resourceVersion"].as_str().map(Text::new),
+            expects_accepted: sent["orphanDependents"] == false,
+        };
+        refuse("DeleteOptions", &errors).map(|()| options)
+    }
+}
+
+fn from_body(body: Body) -> Result<Value> {
+    let unreadable =
+        |cause: &dyn std::fmt::Display| Status::bad_request(format_args!("invalid DeleteOptions: {cause}"));
+    let schema = builtin::known("v1", "DeleteOptions");
+    let sent = schema.decode(body.format, body.bytes).map_err(|cause| unreadable(&cause))?.value;
+    match sent["kind"].text() {
+        "" | "DeleteOptions" => Ok(sent),
+        other => Err(unreadable(&format_args!("the body's kind is {other:?}"))),
+    }
+}
+
+fn from_query(query: &Query) -> Result<Value> {
+    Ok(value!({
+        "dryRun": query.all("dryRun").collect::<Value>(),
+        "gracePeriodSeconds": query.integer("gracePeriodSeconds")?,
+        "orphanDependents": query.flag("orphanDependents"),
+        "preconditions": {"resourceVersion": query.get("resourceVersion"), "uid": query.get("uid")},
+        "propagationPolicy": query.get("propagationPolicy"),
+    }))
+}
+
+fn propagation(sent: &Value, errors: &mut Vec<FieldError>) -> Option<Propagation> {
+    const FIELD: &str = "propagationPolicy";
+    let legacy = sent["orphanDependents"].as_bool();
+    let Some(policy) = sent[FIELD].as_str() else {
+        return legacy.map(|orphan| if orphan { Propagation::Orphan } else { Propagation::Background });
+    };
+    if legacy.is_some() {
+        errors.push(FieldError::invalid(FIELD, policy, "orphanDependents and propagationPolicy cannot both be set"));
+    }
+    match policy {
+        "Orphan" => Some(Propagation::Orphan),
+        "Background" => Some(Propagation::Background),
+        "Foreground" => Some(Propagation::Foreground),
+        _ => {
+            errors.push(FieldError::not_supported(FIELD, policy, &["Foreground", "Background", "Orphan"]));
+            None
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Create.
+
+use std::sync::Arc;
+
+use keelplane_object::{Meta, Status, Text, Value};
+use keelplane_store::{Expect, Key, Record, Revision};
+
+use super::{Written, failure::unless_overtaken, prepare};
+use crate::{
+    Api, Request, Result, WriteOptions,
+    admission::{Attempt, Operation},
+};
+
+/// No vowels, so that no suffix spells a word.
+const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+const SUFFIX_LENGTH: usize = 5;
+/// Generated names fit in a DNS label.
+const MAX_PREFIX_BYTES: usize = 63 - SUFFIX_LENGTH;
+const NAME_ATTEMPTS: usize = 8;
+
+impl Api {
+    /// Creates `object`, which comes from [`Request::decode`] or is otherwise of the right types.
+    pub async fn create(&self, request: &Request, mut object: Value, options: &WriteOptions) -> Result<Written> {
+        request.adopt(&mut object)?;
+        if !options.dry_run && object.resource_version().parse().is_ok_and(|sent: Revision| sent != Revision::NONE) {
+            return Err(Status::bad_request("resourceVersion should not be set on objects to be created"));
+        }
+        self.admit_new(request, &mut object).await?;
+        let is_generated = object.name().is_empty() && object.metadata().has("generateName");
+        let mut attempts = 1..;
+        loop {
+            if is_generated {
+                let name = generate_name(object.metadata()["generateName"].text());
+                object.metadata_mut().set("name", name);
+            }
+            if let Some(written) = self.insert(request, &mut object, options).await? {
+                return Ok(written);
+            }
+            if !is_generated || attempts.next() >= Some(NAME_ATTEMPTS) {
+                return Err(already_exists(request, object.name()));
+            }
+        }
+    }
+
+    /// Mutating admission for an object that does not exist yet.
+    pub(super) async fn admit_new(&self, request: &Request, object: &mut Value) -> Result<()> {
+        prepare::drop_server_owned(object);
+        let name = Text::new(object.name());
+        self.admission().mutate(&Attempt { request, operation: Operation::Create, name: &name }, object).await
+    }
+
+    /// Validates and stores an admitted object. `None` means that its name is taken.
+    pub(super) async fn insert(
+        &self,
+        request: &Request,
+        object: &mut Value,
+        options: &WriteOptions,
+    ) -> Result<Option<Written>> {
+        let (resource, now) = (&request.resource, self.clock().now());
+        prepare::new_object(request, object, now)?;
+        let attempt = Attempt { request, operation: Operation::Create, name: object.name() };
+        self.admission().validate(&attempt, object).await?;
+
+        let record = resource.seal(object, now)?;
+        let stored = if options.dry_run {
+            self.reach(None).await?;
+            resource
+                .objects
+                .get(&record.key())
+                .is_none()
+                .then(|| Arc::new(record.at(object.resource_version().parse().unwrap_or(Revision::NONE))))
+        } else {
+            unless_overtaken(resource.objects.put(record, Expect::Absent).await)?
+        };
+        let Some(stored) = stored else { return Ok(None) };
+        Ok(Some(Written { object: resource.present(stored).await?, created: true }))
+    }
+}
+
+fn generate_name(prefix: &str) -> Text {
+    let mut name = Text::new(&prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)]);
+    name.extend((0..SUFFIX_LENGTH).filter_map(|_| fastrand::choice(SUFFIX_ALPHABET)).map(|&letter| char::from(letter)));
+    name
+}
+
+fn already_exists(request: &Request, name: &str) -> Status {
+    let mut status = Status::already_exists(&request.kind().resource, name);
+    let is_terminating =
+        |existing: Arc<Record>| request.resource.open(&existing).is_ok_and(|object| object.is_terminating());
+    if request.resource.objects.get(&Key::new(&request.namespace, name)).is_some_and(is_terminating) {
+        status.message.insert_str(0, "object is being deleted: ");
+    }
+    status
+}

@@ -1,0 +1,176 @@
+//! Delete and deletecollection.
+//!
+//! An object goes at once unless something holds it: a finalizer, a grace period or its kind's own rule. A held
+//! object is marked with a `deletionTimestamp`, and goes with the update or deletion that lifts the last hold.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use keelplane_kinds::Kind;
+use keelplane_object::{Meta, Reason, Status, Value, time::Time};
+use keelplane_store::Record;
+
+use super::{
+    Listing,
+    failure::unless_overtaken,
+    update::{Original, commit},
+};
+use crate::{
+    Api, DeleteOptions, ListOptions, Propagation, Request, Result,
+    admission::{Attempt, Operation},
+};
+
+const ORPHAN: &str = "orphan";
+const FOREGROUND: &str = "foregroundDeletion";
+
+/// How many of a collection's objects are deleted at once, so that they share fsyncs.
+const DELETIONS_IN_FLIGHT: usize = 64;
+
+/// The outcome of a deletion.
+pub enum Deletion {
+    /// The object is gone.
+    Done(Status),
+    /// The object is gone, and its kind answers with its last state.
+    DoneWith(Arc<Record>),
+    /// The object is held.
+    Pending(Arc<Record>),
+}
+
+impl Api {
+    pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Deletion> {
+        loop {
+            let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
+            check_preconditions(request, &original.object, options)?;
+            let attempt = Attempt { request, operation: Operation::Delete, name: &request.name };
+            self.admission().mutate(&attempt, &mut Value::Null).await?;
+            self.admission().validate(&attempt, Value::NULL).await?;
+            if let Some(deletion) = self.mark_or_remove(request, &original, options).await? {
+                return Ok(deletion);
+            }
+        }
+    }
+
+    /// Deletes what a list with these options finds, and returns that list.
+    pub async fn delete_collection(
+        &self,
+        request: &Request,
+        list: &ListOptions,
+        options: &DeleteOptions,
+    ) -> Result<Listing> {
+        let listing = self.list(request, list).await?;
+        let delete = |record: Arc<Record>| async move {
+            match self.delete(&request.for_object(record.namespace(), record.name()), options).await {
+                Err(status) if !status.is(Reason::NotFound) => Err(status),
+                _ => Ok(()),
+            }
+        };
+        stream::iter(listing.items.clone()).map(Ok).try_for_each_concurrent(DELETIONS_IN_FLIGHT, delete).await?;
+        Ok(listing)
+    }
+
+    /// `None` means that another write has replaced `original` meanwhile.
+    async fn mark_or_remove(
+        &self,
+        request: &Request,
+        original: &Original,
+        options: &DeleteOptions,
+    ) -> Result<Option<Deletion>> {
+        let (resource, kind, now) = (&request.resource, request.kind(), self.clock().now());
+        let mut last = original.record.clone();
+        if let Some(mut marked) = marked(kind, &original.object, options, now) {
+            let is_held = is_held(kind, &marked) || kind.main.strategy.outlives_deletion(&original.object);
+            let record = resource.seal(&mut marked, now)?;
+            let Some(stored) = commit(request, original, record, options.dry_run).await? else { return Ok(None) };
+            if is_held {
+                return Ok(Some(Deletion::Pending(resource.present(stored).await?)));
+            }
+            last = stored;
+        }
+        if !options.dry_run {
+            let removed = resource.objects.delete(&request.key(), last.revision()).await;
+            let Some(revision) = unless_overtaken(removed)? else { return Ok(None) };
+            last = Arc::new(last.at(revision));
+        }
+        Ok(Some(match kind.habits.delete_returns_object {
+            true => Deletion::DoneWith(resource.present(last).await?),
+            false => Deletion::Done(Status::deleted(&kind.resource, &request.name, last.uid())),
+        }))
+    }
+}
+
+/// Whether an update from `old` to `object` lifts the last hold on a deleted object.
+pub(super) fn is_released(kind: &Kind, object: &Value, old: &Value) -> bool {
+    old.is_terminating() && !is_held(kind, object)
+}
+
+fn is_held(kind: &Kind, object: &Value) -> bool {
+    object.finalizers().next().is_some() || grace_period(object) > 0 || kind.main.strategy.outlives_deletion(object)
+}
+
+fn grace_period(object: &Value) -> i64 {
+    object.metadata()["deletionGracePeriodSeconds"].int()
+}
+
+/// The object with the marks of this deletion, or `None` if it can go without them.
+fn marked(kind: &Kind, old: &Value, options: &DeleteOptions, now: Time) -> Option<Value> {
+    let strategy = &kind.main.strategy;
+    let finalizers = finalizers(old, options.propagation.filter(|_| !kind.habits.has_no_dependents));
+    // Kubernetes takes a negative period for the shortest one that is not immediate.
+    let requested = options.grace_period.map(|seconds| if seconds < 0 { 1 } else { seconds });
+    let (deadline, seconds) = match Time::parse(old.metadata()["deletionTimestamp"].text()) {
+        Ok(deadline) if grace_period(old) > 0 => match requested.filter(|&seconds| seconds < grace_period(old)) {
+            Some(seconds) => shortened(deadline.plus_seconds(seconds - grace_period(old)), seconds, now),
+            None => return Some(old.clone()),
+        },
+        earlier => match strategy.grace_period(old, requested).filter(|_| !old.is_terminating()) {
+            Some(seconds) => (now.plus_seconds(seconds), seconds),
+            None if finalizers.is_empty() && !strategy.outlives_deletion(old) => return None,
+            None => (earlier.map_or(now, |earlier| earlier.min(now)), 0),
+        },
+    };
+
+    let mut object = old.clone();
+    let metadata = object.metadata_mut();
+    metadata.set("finalizers", finalizers);
+    metadata.set("deletionTimestamp", deadline.to_rfc3339());
+    metadata.set("deletionGracePeriodSeconds", seconds);
+    if !old.is_terminating() && old.generation() > 0 {
+        metadata.set("generation", old.generation().saturating_add(1));
+    }
+    strategy.prepare_termination(&mut object);
+    Some(object)
+}
+
+/// A shorter period still counts from the first deletion, but does not end in the past.
+fn shortened(deadline: Time, seconds: i64, now: Time) -> (Time, i64) {
+    if deadline < now { (now, seconds.min(1)) } else { (deadline, seconds) }
+}
+
+/// The object's finalizers, with the one that tells the garbage collector of the chosen policy.
+fn finalizers(object: &Value, propagation: Option<Propagation>) -> Vec<&str> {
+    let wanted = match propagation {
+        None => return object.finalizers().collect(),
+        Some(Propagation::Orphan) => Some(ORPHAN),
+        Some(Propagation::Foreground) => Some(FOREGROUND),
+        Some(Propagation::Background) => None,
+    };
+    let keeps = |&each: &&str| Some(each) == wanted || (each != ORPHAN && each != FOREGROUND);
+    let mut finalizers: Vec<&str> = object.finalizers().filter(keeps).collect();
+    finalizers.extend(wanted.filter(|wanted| !finalizers.contains(wanted)));
+    finalizers
+}
+
+fn check_preconditions(request: &Request, object: &Value, options: &DeleteOptions) -> Result<()> {
+    let conditions = [
+        ("UID", &options.uid, object.uid()),
+        ("ResourceVersion", &options.resource_version, object.resource_version()),
+    ];
+    for (what, wanted, found) in conditions {
+        if let Some(wanted) = wanted.as_ref().filter(|&wanted| wanted != found) {
+            let why =
+                format_args!("the {what} in the precondition ({wanted}) does not match the {what} in record ({found})");
+            return Err(Status::conflict(&request.kind().group_kind(), &request.name, why));
+        }
+    }
+    Ok(())
+}

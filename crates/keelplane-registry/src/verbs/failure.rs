@@ -1,0 +1,34 @@
+//! The store's failures, as clients are told of them.
+
+use keelplane_object::{Reason, Status};
+use keelplane_store::{Expired, Revision, Unavailable, WriteError};
+
+use crate::Result;
+
+/// `None` if another write came first, so that the caller should look again.
+pub(super) fn unless_overtaken<T>(outcome: std::result::Result<T, WriteError>) -> Result<Option<T>> {
+    match outcome {
+        Ok(done) => Ok(Some(done)),
+        Err(WriteError::Conflict) => Ok(None),
+        Err(WriteError::Unavailable(cause)) => Err(unavailable(cause)),
+    }
+}
+
+pub(super) fn unavailable(cause: Unavailable) -> Status {
+    match cause {
+        Unavailable::Closed => Status::new(Reason::ServiceUnavailable, cause).retry_after(1),
+        Unavailable::Overloaded => Status::new(Reason::TooManyRequests, cause).retry_after(1),
+        // No Retry-After: the write may have been stored, so a client must not repeat it blindly.
+        Unavailable::Failed(_) => Status::internal(cause),
+    }
+}
+
+pub(super) fn too_old(expired: Expired) -> Status {
+    Status::new(Reason::Expired, expired)
+}
+
+pub(super) fn too_new(wanted: Revision, current: Revision) -> Status {
+    Status::new(Reason::Timeout, format_args!("Timeout: Too large resource version: {wanted}, current: {current}"))
+        .with_cause("ResourceVersionTooLarge", "", "Too large resource version")
+        .retry_after(1)
+}

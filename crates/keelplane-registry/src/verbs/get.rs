@@ -1,0 +1,29 @@
+//! Get, and the wait that comes before every read.
+
+use std::{sync::Arc, time::Duration};
+
+use keelplane_store::{Record, Revision};
+
+use super::failure;
+use crate::{Api, GetOptions, Request, Result};
+
+/// How long a read waits for a resourceVersion that is still in the future.
+const FUTURE_VERSION_WAIT: Duration = Duration::from_secs(3);
+
+impl Api {
+    pub async fn get(&self, request: &Request, options: &GetOptions) -> Result<Arc<Record>> {
+        self.reach(options.resource_version).await?;
+        let stored = request.resource.objects.get(&request.key()).ok_or_else(|| request.not_found())?;
+        request.resource.present(stored).await
+    }
+
+    /// Waits until memory holds `wanted`, or else every write that has been acknowledged.
+    pub(super) async fn reach(&self, wanted: Option<Revision>) -> Result<()> {
+        let store = self.store();
+        let Some(wanted) = wanted else { return store.catch_up().await.map(drop).map_err(failure::unavailable) };
+        match tokio::time::timeout(FUTURE_VERSION_WAIT, store.wait_for(wanted)).await {
+            Ok(reached) => reached.map_err(failure::unavailable),
+            Err(_) => Err(failure::too_new(wanted, store.revision())),
+        }
+    }
+}

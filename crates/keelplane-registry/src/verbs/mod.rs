@@ -1,0 +1,27 @@
+//! One module for each verb, and the steps that the writing verbs share.
+
+mod create;
+mod delete;
+mod failure;
+mod get;
+mod list;
+mod page_token;
+mod patch;
+mod prepare;
+mod update;
+mod watch;
+
+use std::sync::Arc;
+
+use keelplane_store::Record;
+
+pub use delete::Deletion;
+pub use list::Listing;
+pub use watch::{Watch, WatchEvent};
+
+/// The outcome of a create, an update or a patch.
+pub struct Written {
+    pub object: Arc<Record>,
+    /// The object did not exist before.
+    pub created: bool,
+}

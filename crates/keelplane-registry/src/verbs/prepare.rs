@@ -1,0 +1,82 @@
+//! The steps between mutating and validating admission: what the server decides, and whether the result is valid.
+
+use std::collections::HashSet;
+
+use keelplane_object::{Meta, Status, Text, Value, check::Report, time::Time};
+
+use crate::{Request, Result};
+
+/// Metadata that a client cannot choose for a new object.
+const SERVER_OWNED: [&str; 5] =
+    ["creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "selfLink", "uid"];
+
+pub(super) fn drop_server_owned(object: &mut Value) {
+    object.metadata_mut().make_map().retain(|key, _| !SERVER_OWNED.contains(&key.as_str()));
+}
+
+/// Makes a new object ready for the store, or says all that is wrong with it.
+pub(super) fn new_object(request: &Request, object: &mut Value, now: Time) -> Result<()> {
+    let endpoint = &request.kind().main;
+    request.settle_namespace(object)?;
+    let metadata = object.metadata_mut();
+    metadata.set("uid", &*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
+    metadata.set("creationTimestamp", now.to_rfc3339());
+    keep_frozen(endpoint.frozen, object, Value::NULL);
+    endpoint.strategy.prepare_create(object);
+    validate(request, object, None)
+}
+
+/// Makes a changed object ready for the store, or says all that is wrong with it.
+pub(super) fn changed_object(request: &Request, object: &mut Value, old: &Value) -> Result<()> {
+    let endpoint = request.endpoint()?;
+    request.settle_namespace(object)?;
+    let (metadata, before) = (object.metadata_mut(), old.metadata());
+    metadata.take("selfLink");
+    metadata.set("generation", &before["generation"]);
+    keep_frozen(endpoint.frozen, object, old);
+    endpoint.strategy.prepare_update(object, old);
+
+    let metadata = object.metadata_mut();
+    metadata.set("creationTimestamp", &before["creationTimestamp"]);
+    metadata.set_default("uid", &before["uid"]);
+    metadata.set_default("deletionGracePeriodSeconds", &before["deletionGracePeriodSeconds"]);
+    if old.is_terminating() {
+        metadata.set("deletionTimestamp", &before["deletionTimestamp"]);
+    }
+    validate(request, object, Some(old))
+}
+
+fn keep_frozen(paths: &[&str], object: &mut Value, old: &Value) {
+    for path in paths {
+        let mut steps = path.split('.');
+        let Some(last) = steps.next_back() else { continue };
+        steps.fold(&mut *object, Value::object_mut).set(last, old.at(path));
+    }
+}
+
+fn validate(request: &Request, object: &mut Value, old: Option<&Value>) -> Result<()> {
+    drop_repeated_owners(request, object);
+    let (kind, report) = (request.kind(), Report::default());
+    kind.validate(request.endpoint()?, report.root(object, old));
+    let (errors, warnings) = report.finish();
+    if !errors.is_empty() {
+        return Err(Status::invalid(&kind.group_kind(), object.name(), &errors));
+    }
+    warnings.iter().for_each(|warning| request.warnings.add(warning));
+    Ok(())
+}
+
+fn drop_repeated_owners(request: &Request, object: &mut Value) {
+    let owners = object.at_mut("metadata.ownerReferences").and_then(Value::as_array_mut);
+    let Some(owners) = owners.filter(|owners| owners.len() > 1) else { return };
+    let (mut seen, mut repeated) = (HashSet::new(), Vec::<Text>::new());
+    owners.retain(|owner| {
+        let is_first = seen.insert(owner.to_string());
+        repeated.extend((!is_first).then(|| owner["uid"].text().into()));
+        is_first
+    });
+    if !repeated.is_empty() {
+        let uids = repeated.join(", ");
+        request.warnings.add(format_args!(".metadata.ownerReferences contains duplicate entries, kept once: {uids}"));
+    }
+}

@@ -1,0 +1,124 @@
+//! Update, and the compare-and-swap step that patch shares with it.
+
+use std::sync::Arc;
+
+use keelplane_object::{FieldError, Meta, Status, Value};
+use keelplane_store::{Expect, Record, Revision};
+
+use super::{Written, delete, failure::unless_overtaken, prepare};
+use crate::{
+    Api, Request, Result, WriteOptions,
+    admission::{Attempt, Operation},
+};
+
+/// A stored object that a write starts from.
+pub(super) struct Original {
+    pub record: Arc<Record>,
+    /// In the requested version.
+    pub object: Value,
+}
+
+impl Api {
+    /// Replaces the named object with `sent`.
+    pub async fn update(&self, request: &Request, mut sent: Value, options: &WriteOptions) -> Result<Written> {
+        request.adopt(&mut sent)?;
+        request.check_name(&sent)?;
+        loop {
+            let mut object = sent.clone();
+            let written = match self.original(request).await? {
+                Some(original) => {
+                    check_uid(request, sent.uid(), original.record.uid())?;
+                    self.replace(request, &original, object, options).await?
+                }
+                None if request.kind().habits.update_creates && request.subresource.is_empty() => {
+                    check_uid(request, sent.uid(), "")?;
+                    self.authorize_creation(request)?;
+                    self.admit_new(request, &mut object).await?;
+                    self.insert(request, &mut object, options).await?
+                }
+                None => return Err(request.not_found()),
+            };
+            if let Some(written) = written {
+                return Ok(written);
+            }
+        }
+    }
+
+    pub(super) async fn original(&self, request: &Request) -> Result<Option<Original>> {
+        self.reach(None).await?;
+        let Some(record) = request.resource.objects.get(&request.key()) else { return Ok(None) };
+        Ok(Some(Original { object: request.resource.open(&record)?, record }))
+    }
+
+    /// Admits, validates and stores `object`. `None` means that another write has replaced `original` meanwhile.
+    pub(super) async fn replace(
+        &self,
+        request: &Request,
+        original: &Original,
+        mut object: Value,
+        options: &WriteOptions,
+    ) -> Result<Option<Written>> {
+        let attempt = Attempt { request, operation: Operation::Update, name: &request.name };
+        self.admission().mutate(&attempt, &mut object).await?;
+        check_version(request, &mut object, original)?;
+        prepare::changed_object(request, &mut object, &original.object)?;
+        self.admission().validate(&attempt, &object).await?;
+
+        let is_released = delete::is_released(request.kind(), &object, &original.object);
+        let record = request.resource.seal(&mut object, self.clock().now())?;
+        let stored = if is_released && !options.dry_run {
+            let removed = request.resource.objects.delete(&request.key(), original.record.revision()).await;
+            unless_overtaken(removed)?.map(|_| Arc::new(record.at(original.record.revision())))
+        } else {
+            commit(request, original, record, options.dry_run).await?
+        };
+        let Some(stored) = stored else { return Ok(None) };
+        Ok(Some(Written { object: request.resource.present(stored).await?, created: false }))
+    }
+}
+
+/// Stores `record` in place of `original`, unless they are the same. `None` means that another write came first.
+pub(super) async fn commit(
+    request: &Request,
+    original: &Original,
+    record: Record,
+    dry_run: bool,
+) -> Result<Option<Arc<Record>>> {
+    let revision = original.record.revision();
+    if record.body() == original.record.body() && record.stamp() == original.record.stamp() {
+        Ok(Some(original.record.clone()))
+    } else if dry_run {
+        Ok(Some(Arc::new(record.at(revision))))
+    } else {
+        unless_overtaken(request.resource.objects.put(record, Expect::At(revision)).await)
+    }
+}
+
+/// A UID in the body of an update is a precondition.
+fn check_uid(request: &Request, sent: &str, stored: &str) -> Result<()> {
+    if sent.is_empty() || sent == stored {
+        return Ok(());
+    }
+    Err(request
+        .conflict(format_args!("Precondition failed: UID in precondition: {sent}, UID in object meta: {stored}")))
+}
+
+fn check_version(request: &Request, object: &mut Value, original: &Original) -> Result<()> {
+    let invalid = |why| {
+        let error = FieldError::invalid("metadata.resourceVersion", object.resource_version(), why);
+        Status::invalid(&request.kind().resource, &request.name, &[error])
+    };
+    let sent = match object.resource_version() {
+        "" => Revision::NONE,
+        text => text.parse().map_err(|_| invalid("must be a whole number"))?,
+    };
+    if sent == Revision::NONE && request.kind().habits.update_needs_version {
+        return Err(invalid("must be specified for an update"));
+    }
+    if sent != Revision::NONE && sent != original.record.revision() {
+        let why = "the object has been modified; please apply your changes to the latest version and try again";
+        return Err(request.conflict(why));
+    }
+    object.metadata_mut().set("resourceVersion", original.object.resource_version());
+    Ok(())
+}
