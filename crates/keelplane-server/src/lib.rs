@@ -1,1 +1,17 @@
-//! Keelplane's HTTPS front end.
+//! Keelplane's HTTPS front end: everything between a socket and the registry's `Api`.
+//!
+//! `net` turns sockets into requests, `stack` lists what each request passes through, `authn` says who sent it and
+//! `rest` answers it. `pki` is the certificate authority behind TLS and the admin's credentials.
+
+mod authn;
+mod body;
+mod net;
+mod pki;
+mod rest;
+mod server;
+mod stack;
+
+pub use authn::{Authenticator, ClientCas, TokenFile, TokenFileError};
+pub use net::Listener;
+pub use pki::{Authority, PkiError};
+pub use server::Server;

@@ -1,1 +1,22 @@
-//! A Kubernetes control plane in one binary.
+//! A Kubernetes control plane that runs inside your process.
+//!
+//! ```
+//! # #[tokio::main] async fn main() -> Result<(), keelplane::Error> {
+//! let plane = keelplane::ControlPlane::builder().start().await?;
+//! assert!(plane.url().starts_with("https://127.0.0.1:"));
+//! let kubeconfig = plane.kubeconfig(); // for any Kubernetes client
+//! plane.shutdown().await;
+//! # Ok(()) }
+//! ```
+//!
+//! A plane runs on the Tokio runtime that starts it, logs through [`tracing`], and shares nothing with other planes.
+
+#![warn(missing_docs)]
+
+mod builder;
+mod error;
+mod plane;
+
+pub use builder::Builder;
+pub use error::Error;
+pub use plane::ControlPlane;

@@ -10,6 +10,7 @@ mod head;
 mod health;
 mod input;
 mod negotiate;
+mod openapi;
 mod render;
 mod route;
 mod status;
@@ -30,6 +31,7 @@ use tokio_util::sync::CancellationToken;
 use crate::body::Body;
 use discovery::Discovery;
 use head::Head;
+use openapi::OpenApi;
 use route::Route;
 use style::Style;
 
@@ -38,6 +40,7 @@ pub(crate) struct Rest {
     api: Api,
     shutdown: CancellationToken,
     discovery: Discovery,
+    openapi: OpenApi,
     watchers: watch::Crowd,
 }
 
@@ -51,7 +54,13 @@ pub(crate) async fn refuse(request: Request<Incoming>, status: &Status) -> Respo
 impl Rest {
     /// Watches end when `shutdown` is cancelled.
     pub(crate) fn new(api: Api, shutdown: CancellationToken) -> Self {
-        Self { api, shutdown, discovery: Discovery::default(), watchers: watch::Crowd::default() }
+        Self {
+            api,
+            shutdown,
+            discovery: Discovery::default(),
+            openapi: OpenApi::default(),
+            watchers: watch::Crowd::default(),
+        }
     }
 
     pub(crate) async fn handle(&self, request: Request<Incoming>, user: Arc<User>) -> Response<Body> {
@@ -87,6 +96,7 @@ impl Rest {
         let segments: Vec<&str> = head.path.trim_matches('/').split('/').collect();
         match *segments {
             ["api" | "apis", ..] => self.discovery.serve(self.api.catalog(), head, &segments),
+            ["openapi", ..] => self.openapi.serve(self.api.catalog(), head).await,
             ["version"] => head.require_get().and_then(|()| indented(&version::info())),
             [""] => indented(&value!({"paths": self.paths()})),
             [probe] => Ok(health::serve(self, probe, None, &head.query).await),
@@ -97,7 +107,7 @@ impl Rest {
 
     fn paths(&self) -> Vec<String> {
         let mut paths = discovery::paths(&self.api.catalog());
-        paths.extend(health::paths().chain(["/version"].map(String::from)));
+        paths.extend(health::paths().chain(["/openapi/v3", "/version"].map(String::from)));
         paths.sort();
         paths
     }

@@ -4,8 +4,11 @@ use std::env::consts::{ARCH, OS};
 
 use keelplane_object::{Value, value};
 
-/// The Kubernetes release that is served. Our own version is build metadata, which version constraints ignore.
-const GIT_VERSION: &str = concat!("v1.34.3+keelplane.", env!("CARGO_PKG_VERSION"));
+/// The Kubernetes release that is served.
+pub(super) const RELEASE: &str = "v1.34.3";
+
+/// Our own version is build metadata, which version constraints ignore.
+const BUILD: &str = concat!("keelplane.", env!("CARGO_PKG_VERSION"));
 
 pub(super) fn info() -> Value {
     let os = if OS == "macos" { "darwin" } else { OS };
@@ -21,7 +24,7 @@ pub(super) fn info() -> Value {
         "emulationMinor": "34",
         "minCompatibilityMajor": "1",
         "minCompatibilityMinor": "33",
-        "gitVersion": GIT_VERSION,
+        "gitVersion": format!("{RELEASE}+{BUILD}"),
         "gitCommit": "",
         "gitTreeState": "",
         "buildDate": "",

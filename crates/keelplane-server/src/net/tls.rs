@@ -1,0 +1,123 @@
+//! The TLS handshake.
+//!
+//! A client certificate is asked for but not judged here: the handshake proves only that the client holds its key.
+//! Whether to trust it is for `authn`, so that an untrusted one gets a 401, or gives way to a token, as in Kubernetes.
+
+use std::io;
+use std::sync::Arc;
+
+use rustls::client::danger::HandshakeSignatureValid;
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
+use rustls::pki_types::{CertificateDer, SubjectPublicKeyInfoDer, UnixTime};
+use rustls::server::NoServerSessionStorage;
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, ServerConfig, SignatureScheme};
+use tokio::io::AsyncWriteExt;
+use tokio_rustls::TlsAcceptor;
+
+use super::socket::Socket;
+use crate::pki::Identity;
+
+pub(super) type Stream = tokio_rustls::server::TlsStream<Socket>;
+
+pub(super) const ALPN_HTTP2: &[u8] = b"h2";
+const ALPN_HTTP1: &[u8] = b"http/1.1";
+
+const USE_HTTPS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
+
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but it is small, and quick to build and to start"
+)]
+pub(super) fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// Presents `identity`, and tells clients that certificates from `trusted` are welcome.
+pub(crate) fn acceptor(identity: Identity, trusted: Vec<DistinguishedName>) -> Result<TlsAcceptor, Error> {
+    let provider = provider();
+    let verifier = ProofOfKey { trusted, algorithms: provider.signature_verification_algorithms };
+    let mut config = ServerConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(Arc::new(verifier))
+        .with_single_cert(vec![identity.certificate.into()], identity.key.into())?;
+    config.alpn_protocols = vec![ALPN_HTTP2.into(), ALPN_HTTP1.into()];
+    // Kubernetes' clients keep their connections and never resume a session.
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
+    Ok(Arc::new(config).into())
+}
+
+pub(super) async fn handshake(acceptor: &TlsAcceptor, mut socket: Socket) -> io::Result<Stream> {
+    // An HTTP method starts with a capital, which no TLS record does.
+    if socket.peek().await?.is_ascii_uppercase() {
+        socket.write_all(USE_HTTPS).await?;
+        socket.shutdown().await?;
+        // To close with the request unread would reset the connection, and might take the answer with it.
+        tokio::io::copy(&mut socket, &mut tokio::io::sink()).await?;
+        return Err(io::Error::other("the client sent plain HTTP"));
+    }
+    acceptor.accept(socket).await
+}
+
+#[derive(Debug)]
+struct ProofOfKey {
+    trusted: Vec<DistinguishedName>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ClientCertVerifier for ProofOfKey {
+    fn client_auth_mandatory(&self) -> bool {
+        false
+    }
+
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        &self.trusted
+    }
+
+    fn verify_client_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: UnixTime,
+    ) -> Result<ClientCertVerified, Error> {
+        Ok(ClientCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        let key = public_key(certificate)?;
+        let key = webpki::RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        // In TLS 1.2 a scheme does not name its curve, so it stands for several algorithms.
+        let schemes = self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
+        let mut algorithms = schemes.flat_map(|(_, algorithms)| *algorithms);
+        if algorithms.any(|algorithm| key.verify_signature(*algorithm, message, signed.signature()).is_ok()) {
+            Ok(HandshakeSignatureValid::assertion())
+        } else {
+            Err(CertificateError::BadSignature.into())
+        }
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature_with_raw_key(message, &public_key(certificate)?, signed, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
+
+/// rustls' own helpers would find the key too, but they refuse X.509 v1 certificates.
+fn public_key<'a>(certificate: &'a CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'a>, CertificateError> {
+    let (_, parsed) = x509_parser::parse_x509_certificate(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    Ok(parsed.tbs_certificate.subject_pki.raw.into())
+}

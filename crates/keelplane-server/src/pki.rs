@@ -1,0 +1,180 @@
+//! The server's own certificate authority.
+//!
+//! Only the authority is kept between runs. The serving and admin certificates are issued anew at each start, which
+//! takes less time than reading and checking old ones would. A kubeconfig from an earlier run stays good.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::net::IpAddr;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rcgen::{
+    BasicConstraints, Certificate, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer,
+    KeyPair, KeyUsagePurpose,
+};
+use rustls::pki_types::CertificateDer;
+use tempfile::NamedTempFile;
+
+const CERTIFICATE_FILE: &str = "ca.crt";
+const KEY_FILE: &str = "ca.key";
+const KUBECONFIG_FILE: &str = "admin.kubeconfig";
+
+const DAY: Duration = Duration::from_hours(24);
+const AUTHORITY_DAYS: u32 = 20 * 365;
+/// The longest that macOS accepts of a server's certificate.
+const CERTIFICATE_DAYS: u32 = 825;
+
+/// Why keys or certificates could not be read, made or written.
+#[derive(Debug, thiserror::Error)]
+pub enum PkiError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("{} {problem}", path.display())]
+    Unusable { path: PathBuf, problem: &'static str },
+    #[error("cannot issue a certificate")]
+    Issue(#[from] rcgen::Error),
+    #[error("cannot set up TLS")]
+    Tls(#[from] rustls::Error),
+}
+
+/// A certificate with its private key.
+pub(crate) struct Identity {
+    pub(crate) certificate: Certificate,
+    pub(crate) key: KeyPair,
+}
+
+/// The CA that signs the serving certificate and the admin's.
+pub struct Authority {
+    issuer: Issuer<'static, KeyPair>,
+    pub(crate) certificate: CertificateDer<'static>,
+    pem: String,
+    /// The files that were missing when it was loaded, with their contents, in the order to write them.
+    unsaved: Vec<(&'static str, String)>,
+}
+
+impl Authority {
+    /// Reads the authority in `folder`, or makes one if there is none. Writes nothing: see [`Self::save`].
+    pub fn load(folder: Option<&Path>) -> Result<Self, PkiError> {
+        let Some(folder) = folder else { return Self::generate(None) };
+        let unusable = |file, problem| PkiError::Unusable { path: folder.join(file), problem };
+        let key = read_if_present(folder.join(KEY_FILE))?.map(|pem| KeyPair::from_pem(&pem));
+        let key = key.transpose().map_err(|_| unusable(KEY_FILE, "is not a PKCS#8 private key in PEM form"))?;
+        let Some(pem) = read_if_present(folder.join(CERTIFICATE_FILE))? else { return Self::generate(key) };
+        let key = key.ok_or_else(|| unusable(CERTIFICATE_FILE, "has no ca.key beside it"))?;
+        let certificate = read_certificate(&pem, &key).map_err(|problem| unusable(CERTIFICATE_FILE, problem))?;
+        Ok(Self { issuer: Issuer::from_ca_cert_der(&certificate, key)?, certificate, pem, unsaved: Vec::new() })
+    }
+
+    /// A key may be there already, if a first start was killed between writing the two files.
+    fn generate(saved_key: Option<KeyPair>) -> Result<Self, PkiError> {
+        let mut unsaved = Vec::new();
+        let key = match saved_key {
+            Some(key) => key,
+            None => KeyPair::generate().inspect(|key| unsaved.push((KEY_FILE, key.serialize_pem())))?,
+        };
+        let mut params = template("keelplane-ca", Vec::new(), AUTHORITY_DAYS)?;
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+        let certificate = params.self_signed(&key)?;
+        let pem = certificate.pem();
+        unsaved.push((CERTIFICATE_FILE, pem.clone()));
+        Ok(Self { issuer: Issuer::new(params, key), certificate: certificate.into(), pem, unsaved })
+    }
+
+    /// A kubeconfig for the server at `url`, with a new certificate for `admin` in the group `system:masters`.
+    pub fn admin_kubeconfig(&self, url: &str) -> Result<String, PkiError> {
+        let mut params = template("admin", Vec::new(), CERTIFICATE_DAYS)?;
+        params.distinguished_name.push(DnType::OrganizationName, "system:masters");
+        let admin = self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)?;
+        Ok(format!(
+            include_str!("kubeconfig.yaml"),
+            url = url,
+            authority = BASE64_STANDARD.encode(&self.pem),
+            certificate = BASE64_STANDARD.encode(admin.certificate.pem()),
+            key = BASE64_STANDARD.encode(admin.key.serialize_pem()),
+        ))
+    }
+
+    /// Writes what is new of the authority, and `kubeconfig`, whose path it returns. Only the owner may read them.
+    pub fn save(&self, folder: &Path, kubeconfig: &str) -> Result<PathBuf, PkiError> {
+        let failed = |path: &Path, cause| PkiError::Write { path: path.to_owned(), cause };
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| failed(folder, cause))?;
+        for (name, contents) in &self.unsaved {
+            let path = folder.join(name);
+            create_durably(folder, &path, contents).map_err(|cause| failed(&path, cause))?;
+        }
+        let path = folder.join(KUBECONFIG_FILE);
+        // No fsync: the next start writes it again.
+        let replaced = draft(folder, kubeconfig).and_then(|file| Ok(file.persist(&path)?));
+        replaced.map_err(|cause| failed(&path, cause))?;
+        Ok(path)
+    }
+
+    /// A new certificate for a server at `address` and on loopback.
+    pub(crate) fn serving_identity(&self, address: IpAddr) -> Result<Identity, PkiError> {
+        let mut names = vec!["localhost".into(), "::1".into(), "127.0.0.1".into(), address.to_string()];
+        names.dedup();
+        self.issue(template("keelplane", names, CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ServerAuth)
+    }
+
+    fn issue(&self, mut params: CertificateParams, usage: ExtendedKeyUsagePurpose) -> Result<Identity, PkiError> {
+        params.is_ca = IsCa::ExplicitNoCa;
+        params.extended_key_usages.push(usage);
+        params.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        Ok(Identity { certificate: params.signed_by(&key, &self.issuer)?, key })
+    }
+}
+
+fn template(common_name: &str, alternative_names: Vec<String>, days: u32) -> Result<CertificateParams, rcgen::Error> {
+    let mut params = CertificateParams::new(alternative_names)?;
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, common_name);
+    params.key_usages.push(KeyUsagePurpose::DigitalSignature);
+    // Backdated, for clients whose clocks are behind.
+    params.not_before = (SystemTime::now() - DAY).into();
+    params.not_after = params.not_before + DAY * days;
+    Ok(params)
+}
+
+/// Finds at start what would otherwise show only as every client's failed handshake.
+fn read_certificate(pem: &str, key: &KeyPair) -> Result<CertificateDer<'static>, &'static str> {
+    const MALFORMED: &str = "is not a certificate in PEM form";
+    let (_, block) = x509_parser::pem::parse_x509_pem(pem.as_bytes()).map_err(|_| MALFORMED)?;
+    let certificate = block.parse_x509().map_err(|_| MALFORMED)?;
+    if certificate.public_key().subject_public_key.data != key.public_key_raw() {
+        return Err("does not belong to the ca.key beside it");
+    }
+    if !certificate.validity().is_valid() {
+        return Err("has expired or is not valid yet; remove it to have it issued again");
+    }
+    Ok(block.contents.into())
+}
+
+fn read_if_present(path: PathBuf) -> Result<Option<String>, PkiError> {
+    match fs::read_to_string(&path) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(PkiError::Read { path, cause }),
+    }
+}
+
+/// A file of mode 0600 under a temporary name, so that no reader or crash finds it half-written.
+fn draft(folder: &Path, contents: &str) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(contents.as_bytes())?;
+    Ok(file)
+}
+
+/// Never replaces a file: a key that another server has just written there is in use.
+fn create_durably(folder: &Path, path: &Path, contents: &str) -> io::Result<()> {
+    let file = draft(folder, contents)?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    File::open(folder)?.sync_all()
+}

@@ -1,0 +1,55 @@
+//! A running server, and how it stops.
+
+use std::sync::Arc;
+
+use keelplane_registry::Api;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::authn::Authenticator;
+use crate::net::{self, Listener, limits::SHUTDOWN_GRACE};
+use crate::pki::{Authority, PkiError};
+use crate::rest::Rest;
+use crate::stack::Stack;
+
+/// Serves an [`Api`] over HTTPS. Dropping it closes the port and cuts every connection.
+pub struct Server {
+    listener: Arc<Listener>,
+    stopping: CancellationToken,
+    accepting: JoinHandle<()>,
+}
+
+impl Server {
+    /// Starts to serve on the current runtime, with a new certificate from `authority`.
+    pub fn start(
+        listener: Listener,
+        authority: &Authority,
+        authenticator: Authenticator,
+        api: Api,
+    ) -> Result<Self, PkiError> {
+        let identity = authority.serving_identity(listener.address().ip())?;
+        let tls = net::tls::acceptor(identity, authenticator.client_cas.subjects())?;
+        let stopping = CancellationToken::new();
+        let stack = Arc::new(Stack { authenticator, rest: Rest::new(api, stopping.clone()) });
+        let listener = Arc::new(listener);
+        let accepting = tokio::spawn(net::serve(listener.clone(), tls, stack, stopping.clone()));
+        Ok(Self { listener, stopping, accepting })
+    }
+
+    /// Closes the port, ends watches, and gives requests in flight a moment to be answered.
+    pub async fn shutdown(self) {
+        self.listener.close();
+        self.stopping.cancel();
+        if tokio::time::timeout(SHUTDOWN_GRACE, self.listener.drained()).await.is_err() {
+            tracing::debug!("cutting the connections that are still open");
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.listener.close();
+        self.stopping.cancel();
+        self.accepting.abort();
+    }
+}

@@ -1,0 +1,129 @@
+//! A plane's settings, and the order in which it starts.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use keelplane_object::time::Clock;
+use keelplane_registry::{Api, Config};
+use keelplane_server::{Authenticator, Authority, ClientCas, Listener, Server, TokenFile};
+use keelplane_store::Store;
+use tokio::task::JoinSet;
+
+use crate::error::{Cause, Error};
+use crate::plane::{ControlPlane, Storage};
+
+/// The settings of a [`ControlPlane`]. With none, it listens on a free loopback port and writes no file.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Builder {
+    address: SocketAddr,
+    data_dir: Option<PathBuf>,
+    cert_dir: Option<PathBuf>,
+    client_ca_file: Option<PathBuf>,
+    token_auth_file: Option<PathBuf>,
+    anonymous_auth: bool,
+    event_ttl: Duration,
+}
+
+impl Builder {
+    pub(crate) fn new() -> Self {
+        Self {
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            data_dir: None,
+            cert_dir: None,
+            client_ca_file: None,
+            token_auth_file: None,
+            anonymous_auth: true,
+            event_ttl: Config::default().event_ttl,
+        }
+    }
+
+    /// Listens on this address instead of 127.0.0.1.
+    pub fn bind_address(mut self, address: IpAddr) -> Self {
+        self.address.set_ip(address);
+        self
+    }
+
+    /// Listens on this port instead of any free one.
+    pub fn port(mut self, port: u16) -> Self {
+        self.address.set_port(port);
+        self
+    }
+
+    /// Keeps objects durably in this folder instead of in memory. One plane at a time may use it.
+    pub fn data_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { data_dir: Some(folder.into()), ..self }
+    }
+
+    /// Keeps the CA and `admin.kubeconfig` in this folder instead of the data directory.
+    pub fn cert_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cert_dir: Some(folder.into()), ..self }
+    }
+
+    /// Accepts client certificates from the authorities in this PEM file, as well as from the plane's own.
+    pub fn client_ca_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { client_ca_file: Some(file.into()), ..self }
+    }
+
+    /// Accepts the bearer tokens in this file, whose lines are `token,name,uid,"group,group"`.
+    pub fn token_auth_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { token_auth_file: Some(file.into()), ..self }
+    }
+
+    /// Whether a request with no credentials is `system:anonymous`, as by default, or gets 401.
+    pub fn anonymous_auth(self, allowed: bool) -> Self {
+        Self { anonymous_auth: allowed, ..self }
+    }
+
+    /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
+    pub fn event_ttl(self, ttl: Duration) -> Self {
+        Self { event_ttl: ttl, ..self }
+    }
+
+    /// Starts the plane on the current Tokio runtime. It is ready for requests when this returns.
+    pub async fn start(self) -> Result<ControlPlane, Error> {
+        Ok(self.assemble().await?)
+    }
+
+    async fn assemble(self) -> Result<ControlPlane, Cause> {
+        // Nothing is written until the settings are read, the port is taken and the data directory is locked.
+        let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
+        let authority = Authority::load(cert_dir)?;
+        let authenticator = Authenticator::new(self.client_cas(&authority)?, self.tokens()?, self.anonymous_auth);
+        let listener = Listener::bind(self.address).map_err(|error| Cause::Listen(self.address, error))?;
+        let clock = Clock::default();
+        let store_config = keelplane_store::Config { clock: clock.clone(), ..Default::default() };
+        let storage = Storage(match &self.data_dir {
+            Some(folder) => Store::open(folder, store_config)?,
+            None => Store::in_memory(store_config),
+        });
+
+        let url = format!("https://{}", listener.address());
+        let kubeconfig = authority.admin_kubeconfig(&url)?;
+        let kubeconfig_path = cert_dir.map(|folder| authority.save(folder, &kubeconfig)).transpose()?;
+        let config = Config { clock, event_ttl: self.event_ttl };
+        let api = Api::start(storage.0.clone(), config).await.map_err(Cause::Bootstrap)?;
+        let mut upkeep = JoinSet::new();
+        upkeep.spawn(api.clone().maintain());
+        let server = Server::start(listener, &authority, authenticator, api)?;
+        Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
+    }
+
+    fn client_cas(&self, authority: &Authority) -> Result<ClientCas, Cause> {
+        let mut cas = ClientCas::of(authority);
+        if let Some(file) = &self.client_ca_file {
+            cas.add(&read(file)?).map_err(|problem| Cause::ClientCa(file.clone(), problem))?;
+        }
+        Ok(cas)
+    }
+
+    fn tokens(&self) -> Result<TokenFile, Cause> {
+        let Some(file) = &self.token_auth_file else { return Ok(TokenFile::default()) };
+        read(file)?.parse().map_err(|error| Cause::Tokens(file.clone(), error))
+    }
+}
+
+fn read(file: &Path) -> Result<String, Cause> {
+    std::fs::read_to_string(file).map_err(|error| Cause::Read(file.to_owned(), error))
+}

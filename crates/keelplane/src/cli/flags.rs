@@ -1,0 +1,97 @@
+//! The flags of `keelplane serve`. Those that kube-apiserver has keep its names and syntax.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+
+use super::syntax;
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// The address to listen on
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    pub(super) bind_address: IpAddr,
+
+    /// The port to listen on; 0 takes any free one
+    #[arg(long, value_name = "PORT", default_value_t = 6443)]
+    pub(super) secure_port: u16,
+
+    /// Where objects are kept [default: $XDG_DATA_HOME/keelplane, or ~/.local/share/keelplane]
+    #[arg(long, value_name = "DIR")]
+    pub(super) data_dir: Option<PathBuf>,
+
+    /// Keep objects in memory only
+    #[arg(long, conflicts_with = "data_dir")]
+    pub(super) in_memory: bool,
+
+    /// Where the CA and admin.kubeconfig are kept [default: the data directory, or a temporary folder]
+    #[arg(long, value_name = "DIR")]
+    pub(super) cert_dir: Option<PathBuf>,
+
+    /// Also accept client certificates from the authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    pub(super) client_ca_file: Option<PathBuf>,
+
+    /// Accept the bearer tokens in this file, whose lines are: token,name,uid,"group,group"
+    #[arg(long, value_name = "FILE")]
+    pub(super) token_auth_file: Option<PathBuf>,
+
+    /// Take requests with no credentials as system:anonymous, instead of answering 401
+    #[arg(long, value_name = "BOOL", default_value = "true", value_parser = syntax::boolean, action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(super) anonymous_auth: bool,
+
+    /// How long an Event is kept after its last change, such as 90s or 1h30m
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = syntax::duration)]
+    pub(super) event_ttl: Duration,
+
+    #[command(flatten)]
+    pub(super) inert: Inert,
+}
+
+/// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
+const INERT: [&str; 15] = [
+    "allow-privileged",
+    "authorization-mode",
+    "controllers",
+    "etcd-servers",
+    "proxy-client-cert-file",
+    "proxy-client-key-file",
+    "requestheader-allowed-names",
+    "requestheader-client-ca-file",
+    "requestheader-extra-headers-prefix",
+    "requestheader-group-headers",
+    "requestheader-username-headers",
+    "service-account-issuer",
+    "service-account-key-file",
+    "service-account-signing-key-file",
+    "service-cluster-ip-range",
+];
+
+/// The names of the inert flags that were given.
+pub(super) struct Inert(pub(super) Vec<&'static str>);
+
+impl Args for Inert {
+    fn augment_args(command: Command) -> Command {
+        let flag = |name| Arg::new(name).long(name).value_name("VALUE").help_heading("Accepted, with no effect");
+        command.args(INERT.map(flag)).mut_arg("allow-privileged", |flag| {
+            flag.value_parser(syntax::boolean).num_args(0..=1).require_equals(true).default_missing_value("true")
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Inert {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(INERT.into_iter().filter(|name| matches.contains_id(name)).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
+}

@@ -1,0 +1,96 @@
+//! `keelplane serve`: runs a control plane until a signal says to stop.
+
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::{env, path};
+
+use anyhow::{Context, Result};
+use keelplane::{Builder, ControlPlane};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tempfile::TempDir;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::flags::Serve;
+use super::syntax::shell_word;
+
+pub(crate) fn run(flags: &Serve) -> Result<()> {
+    raise_open_file_limit();
+    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
+    let outcome = runtime.block_on(serve(flags));
+    // The store is closed by now, and a request that is still computing must not delay the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(flags: &Serve) -> Result<()> {
+    // First, so that a signal during the start also ends in a clean exit.
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+
+    let scratch = (flags.in_memory && flags.cert_dir.is_none()).then(private_folder).transpose()?;
+    let mut builder = configure(flags)?;
+    if let Some(folder) = &scratch {
+        builder = builder.cert_dir(folder.path());
+    }
+    let plane = builder.start().await?;
+    announce(&plane)?;
+    if !flags.inert.0.is_empty() {
+        tracing::warn!("these flags have no effect: --{}", flags.inert.0.join(", --"));
+    }
+
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    plane.shutdown().await;
+    Ok(())
+}
+
+fn configure(flags: &Serve) -> Result<Builder> {
+    let mut builder = ControlPlane::builder()
+        .bind_address(flags.bind_address)
+        .port(flags.secure_port)
+        .anonymous_auth(flags.anonymous_auth)
+        .event_ttl(flags.event_ttl);
+    if !flags.in_memory {
+        builder = builder.data_dir(flags.data_dir.clone().map_or_else(default_data_dir, Ok)?);
+    }
+    if let Some(folder) = &flags.cert_dir {
+        builder = builder.cert_dir(folder);
+    }
+    if let Some(file) = &flags.client_ca_file {
+        builder = builder.client_ca_file(file);
+    }
+    if let Some(file) = &flags.token_auth_file {
+        builder = builder.token_auth_file(file);
+    }
+    Ok(builder)
+}
+
+/// Prints the only line that goes to standard output, so that a script can wait for it and evaluate it.
+fn announce(plane: &ControlPlane) -> Result<()> {
+    let kubeconfig = path::absolute(plane.kubeconfig_path().context("no kubeconfig was written")?)?;
+    tracing::info!("serving on {}", plane.url());
+    writeln!(io::stdout(), "export KUBECONFIG={}", shell_word(&kubeconfig.to_string_lossy()))
+        .context("cannot write to standard output")
+}
+
+fn default_data_dir() -> Result<PathBuf> {
+    let configured = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let base = configured.or_else(|| Some(env::home_dir()?.join(".local/share")));
+    Ok(base.context("there is no home directory: give --data-dir or --in-memory")?.join("keelplane"))
+}
+
+fn private_folder() -> Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("keelplane-").permissions(Permissions::from_mode(0o700)).tempdir();
+    folder.context("cannot make a temporary folder")
+}
+
+/// The usual soft limit of 1,024 is far below the connections that a cluster brings.
+fn raise_open_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!(%error, "cannot raise the limit on open files");
+    }
+}

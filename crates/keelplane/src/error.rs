@@ -1,0 +1,39 @@
+//! The library's one error type.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use keelplane_object::Status;
+use keelplane_server::{PkiError, TokenFileError};
+use keelplane_store::OpenError;
+
+/// Why a control plane did not start. Its message is one line that names the cause.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Cause>);
+
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        Self(Box::new(cause))
+    }
+}
+
+/// Private, so that the other crates' types are no part of our API.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot listen on {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    #[error("cannot read {0}: {1}")]
+    Read(PathBuf, io::Error),
+    #[error("token file {0}: {1}")]
+    Tokens(PathBuf, TokenFileError),
+    #[error("client CA file {0} {1}")]
+    ClientCa(PathBuf, &'static str),
+    #[error(transparent)]
+    Pki(#[from] PkiError),
+    #[error(transparent)]
+    Store(#[from] OpenError),
+    #[error("cannot create the system objects: {0}")]
+    Bootstrap(Status),
+}

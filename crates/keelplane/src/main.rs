@@ -1,0 +1,28 @@
+//! The `keelplane` command.
+
+mod cli;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A Kubernetes control plane in one binary.
+#[derive(Parser)]
+#[command(version, args_override_self = true)]
+enum Command {
+    /// Start a control plane, and print the line that points kubectl at it
+    Serve(cli::flags::Serve),
+}
+
+fn main() -> ExitCode {
+    let Command::Serve(flags) = Command::parse();
+    // A log that nobody reads any more must not take the server with it, so errors in writing it are not reported.
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+    match cli::serve::run(&flags) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("keelplane: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A running control plane.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use keelplane_server::Server;
+use keelplane_store::Store;
+use tokio::task::JoinSet;
+
+use crate::Builder;
+
+/// A running control plane. Dropping it frees its port and its data directory, and ends its tasks.
+#[must_use = "a control plane stops when it is dropped"]
+pub struct ControlPlane {
+    pub(crate) server: Server,
+    /// The server's own loops, which are aborted when this is dropped.
+    pub(crate) upkeep: JoinSet<()>,
+    pub(crate) storage: Storage,
+    pub(crate) url: String,
+    pub(crate) kubeconfig: String,
+    pub(crate) kubeconfig_path: Option<PathBuf>,
+}
+
+impl ControlPlane {
+    /// The default settings, to change and then [`start`](Builder::start).
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+
+    /// Where it serves, such as `https://127.0.0.1:6443`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The text of a kubeconfig for a user who may do anything.
+    pub fn kubeconfig(&self) -> &str {
+        &self.kubeconfig
+    }
+
+    /// The file that holds [`kubeconfig`](Self::kubeconfig), if the plane has a certificate or data directory.
+    pub fn kubeconfig_path(&self) -> Option<&Path> {
+        self.kubeconfig_path.as_deref()
+    }
+
+    /// Stops more gently than dropping does: watches end cleanly, and requests in flight get half a second.
+    pub async fn shutdown(mut self) {
+        self.server.shutdown().await;
+        self.upkeep.shutdown().await;
+        drop(self.storage);
+    }
+}
+
+/// Leaves out the kubeconfig, which holds a private key.
+impl fmt::Debug for ControlPlane {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ControlPlane").field("url", &self.url).finish_non_exhaustive()
+    }
+}
+
+/// Closes the store when dropped, without waiting for the tasks that share it to notice that they were cancelled.
+pub(crate) struct Storage(pub(crate) Store);
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}

@@ -1,0 +1,11 @@
+//! Keelplane as its clients see it: every test talks HTTPS to a real control plane of its own.
+
+// Clippy exempts `#[test]` functions from these, but not their helpers.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod support;
+
+mod authentication;
+mod command;
+mod connections;
+mod library;

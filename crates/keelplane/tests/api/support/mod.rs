@@ -1,0 +1,73 @@
+//! A control plane in this process, and a small client for it.
+//!
+//! ```ignore
+//! let plane = Plane::start().await;
+//! let made = plane.post(CONFIGMAPS, &value!({"metadata": {"name": "a"}})).await.expect(201);
+//! let mut watch = plane.watch(&format!("{CONFIGMAPS}?watch=1")).await;
+//! assert_eq!(watch.event().await["object"], made);
+//! plane.get(CONFIGMAPS).user("alice").header("accept", "application/yaml").await.expect(403);
+//! ```
+
+#![allow(dead_code)]
+
+mod call;
+mod client;
+
+use std::ops::Deref;
+use std::time::Duration;
+
+#[allow(unused_imports)]
+pub(crate) use call::{Answer, Call, Watch};
+pub(crate) use client::{Client, Identity};
+use keelplane::{Builder, ControlPlane};
+use tempfile::NamedTempFile;
+
+pub(crate) const CONFIGMAPS: &str = "/api/v1/namespaces/default/configmaps";
+
+pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
+pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
+pub(crate) const STRATEGIC_PATCH: &str = "application/strategic-merge-patch+json";
+
+/// Each user's token is its name. Only `admin` has any rights.
+const TOKENS: &str = "admin,admin,1,system:masters\nalice,alice,2,developers\n";
+
+/// A running plane. It derefs to a [`Client`] that is `admin`.
+pub(crate) struct Plane {
+    pub(crate) control: ControlPlane,
+    pub(crate) client: Client,
+}
+
+impl Plane {
+    /// An empty plane, in memory.
+    pub(crate) async fn start() -> Self {
+        Self::start_with(ControlPlane::builder()).await
+    }
+
+    /// A plane with these settings, and the tokens `admin` and `alice`.
+    pub(crate) async fn start_with(builder: Builder) -> Self {
+        let tokens = file(TOKENS);
+        let control = builder.token_auth_file(tokens.path()).start().await.unwrap();
+        let client = Client::from_kubeconfig(control.kubeconfig()).with_token("admin");
+        Self { control, client }
+    }
+}
+
+impl Deref for Plane {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+/// A temporary file with these contents.
+pub(crate) fn file(contents: &str) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    file
+}
+
+/// Turns a hang into a failure. No passing test comes near the deadline.
+pub(crate) async fn eventually<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(60), future).await.expect("gave up waiting")
+}
