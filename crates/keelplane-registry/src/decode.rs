@@ -20,7 +20,9 @@ impl Request {
             let (name, version) = (&kind.kind, kind.version());
             Status::bad_request(format_args!("{name} in version {version:?} cannot be handled as a {name}: {cause}"))
         };
-        let decoded = kind.schema.decode(body.format, body.bytes).map_err(|cause| unusable(&cause))?;
+        let mut decoded = kind.schema.decode(body.format, body.bytes).map_err(|cause| unusable(&cause))?;
+        // Before the notices: in an object of another type, most fields would count as unknown.
+        self.settle_type(&mut decoded.value)?;
         self.heed(decoded.notices.iter().map(Notice::to_string), validation).map_err(|cause| unusable(&cause))?;
         Ok(decoded.value)
     }
@@ -46,6 +48,13 @@ impl Request {
 
     /// Fills in the type, the namespace and the defaults, and refuses an object that belongs elsewhere.
     pub(crate) fn adopt(&self, object: &mut Value) -> Result<()> {
+        self.settle_type(object)?;
+        self.settle_namespace(object)?;
+        self.kind().main.strategy.default(object);
+        Ok(())
+    }
+
+    fn settle_type(&self, object: &mut Value) -> Result<()> {
         let kind = self.kind();
         for (field, expected) in [("apiVersion", &kind.api_version), ("kind", &kind.kind)] {
             object.set_default(field, expected);
@@ -55,8 +64,6 @@ impl Request {
                 return Err(Status::bad_request(message));
             }
         }
-        self.settle_namespace(object)?;
-        kind.main.strategy.default(object);
         Ok(())
     }
 

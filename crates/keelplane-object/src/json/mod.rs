@@ -4,6 +4,8 @@
 //! keys are reported with their path, and some fields keep their exact spelling.
 
 mod parse;
+#[cfg(test)]
+mod tests;
 mod verbatim;
 mod write;
 

@@ -60,7 +60,7 @@ fn validate(request: &Request, object: &mut Value, old: Option<&Value>) -> Resul
     kind.validate(request.endpoint()?, report.root(object, old));
     let (errors, warnings) = report.finish();
     if !errors.is_empty() {
-        return Err(Status::invalid(&kind.group_kind(), object.name(), &errors));
+        return Err(Status::invalid(&kind.stored().group_kind(), object.name(), &errors));
     }
     warnings.iter().for_each(|warning| request.warnings.add(warning));
     Ok(())

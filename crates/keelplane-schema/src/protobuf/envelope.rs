@@ -97,15 +97,20 @@ impl ListFrame<'_> {
     pub fn write_head(&self, out: &mut Vec<u8>) {
         write_names(self.api_version, self.kind, out);
         out.header(2, field_size(self.metadata.len()) + self.items_size);
-        out.bytes(1, self.metadata);
+        out.bytes(Self::field_numbers(self.api_version).0, self.metadata);
     }
 
-    pub fn write_item(message: &[u8], out: &mut Vec<u8>) {
-        out.bytes(2, message);
+    pub fn write_item(api_version: &str, message: &[u8], out: &mut Vec<u8>) {
+        out.bytes(Self::field_numbers(api_version).1, message);
     }
 
     pub fn write_tail(out: &mut Vec<u8>) {
         out.extend_from_slice(TRAILER);
+    }
+
+    /// The numbers of `metadata` and `items`. One list type got its metadata later than its items.
+    fn field_numbers(api_version: &str) -> (u32, u32) {
+        if api_version == "meta.k8s.io/v1beta1" { (2, 1) } else { (1, 2) }
     }
 }
 

@@ -136,9 +136,11 @@ fn a_streamed_list_of_any_kind_is_the_list_encoded_whole() {
         let mut streamed = Vec::new();
         let metadata = &message("meta.v1.ListMeta", &metadata);
         ListFrame { api_version, kind, metadata, items_size }.write_head(&mut streamed);
-        messages.iter().for_each(|message| ListFrame::write_item(message, &mut streamed));
+        messages.iter().for_each(|message| ListFrame::write_item(api_version, message, &mut streamed));
         ListFrame::write_tail(&mut streamed);
-        assert!(streamed == whole, "{api_version} {kind}");
+        let read = |body| protobuf::decode_object(&list, body).unwrap();
+        assert_eq!(streamed.len(), whole.len(), "{api_version} {kind}");
+        assert!(read(&streamed) == read(&whole), "{api_version} {kind}");
     }
 }
 

@@ -51,12 +51,19 @@ impl Renderer {
 
     /// The list but for its items, and the key that they go under.
     fn shell(&self, metadata: Value) -> (Value, &'static str) {
-        let (api_version, kind) = match self.view {
-            View::Object => (self.kind().api_version.as_str(), self.kind().list_kind.as_str()),
-            View::Metadata { api_version } => (api_version, METADATA_LIST),
+        let kind = match self.view {
+            View::Object => self.kind().list_kind.as_str(),
+            View::Metadata { .. } => METADATA_LIST,
             View::Row { api_version, .. } => return (self.table(api_version, metadata, true), "rows"),
         };
-        (value!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), "items")
+        (value!({"apiVersion": (self.list_version()), "kind": kind, "metadata": metadata}), "items")
+    }
+
+    fn list_version(&self) -> &str {
+        match self.view {
+            View::Object => &self.kind().api_version,
+            View::Metadata { api_version } | View::Row { api_version, .. } => api_version,
+        }
     }
 
     fn open_text(&self, out: &mut Vec<u8>, shell: &Value, key: &str) {
@@ -95,7 +102,7 @@ impl Renderer {
 
     fn write_item(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Status> {
         if self.style.format == Format::Protobuf {
-            ListFrame::write_item(&self.message(record)?, out);
+            ListFrame::write_item(self.list_version(), &self.message(record)?, out);
             return Ok(());
         }
         let start = out.len();

@@ -20,6 +20,7 @@ use std::time::Duration;
 pub(crate) use call::{Answer, Call, Watch};
 pub(crate) use client::{Client, Identity};
 use keelplane::{Builder, ControlPlane};
+use keelplane_object::{Meta, Value, value};
 use tempfile::NamedTempFile;
 
 pub(crate) const CONFIGMAPS: &str = "/api/v1/namespaces/default/configmaps";
@@ -58,6 +59,23 @@ impl Deref for Plane {
     fn deref(&self) -> &Client {
         &self.client
     }
+}
+
+/// An object that has only a name.
+pub(crate) fn named(name: &str) -> Value {
+    value!({"metadata": {"name": name}})
+}
+
+/// The names of a list's items.
+pub(crate) fn names(list: &Value) -> Vec<&str> {
+    list["items"].items().iter().map(Meta::name).collect()
+}
+
+/// The fields that a Status blames, sorted.
+pub(crate) fn faults(status: &Value) -> Vec<&str> {
+    let mut fields: Vec<_> = status["details"]["causes"].items().iter().map(|cause| cause["field"].text()).collect();
+    fields.sort_unstable();
+    fields
 }
 
 /// A temporary file with these contents.

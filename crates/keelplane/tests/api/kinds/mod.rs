@@ -1,0 +1,6 @@
+//! What is particular to each built-in kind.
+
+mod config;
+mod events;
+mod namespaces;
+mod revisions;
