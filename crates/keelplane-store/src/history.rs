@@ -18,11 +18,14 @@ pub struct Retention {
     pub age: Duration,
     /// The memory that all collections' histories may hold together, or half the size of the live objects if that is more.
     pub bytes: usize,
+    /// The changes that one collection keeps, or two for each of its objects if that is more. A reader that is further
+    /// behind catches up sooner by listing again.
+    pub changes: usize,
 }
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { age: Duration::from_secs(5 * 60), bytes: 64 << 20 }
+        Self { age: Duration::from_secs(5 * 60), bytes: 64 << 20, changes: 10_000 }
     }
 }
 
@@ -89,6 +92,12 @@ impl History {
 
     pub(crate) fn shrink_to(&mut self, bytes: usize) {
         while self.bytes > bytes {
+            self.drop_oldest();
+        }
+    }
+
+    pub(crate) fn keep_newest(&mut self, count: usize) {
+        while self.changes.len() > count {
             self.drop_oldest();
         }
     }

@@ -145,8 +145,12 @@ impl State {
 
     /// Takes from the largest histories, so that a busy collection cannot push out a quiet one.
     fn trim_by_size(&mut self, retention: Retention) {
-        let (live, mut kept) =
-            self.tables.values().fold((0, 0), |(live, kept), table| (live + table.bytes, kept + table.history.bytes()));
+        let (mut live, mut kept) = (0, 0);
+        for table in self.tables.values_mut() {
+            table.history.keep_newest(retention.changes.max(2 * table.objects.len()));
+            live += table.bytes;
+            kept += table.history.bytes();
+        }
         let budget = retention.bytes.max(live / 2);
         while kept > budget {
             let histories = self.tables.values_mut().map(|table| &mut table.history);

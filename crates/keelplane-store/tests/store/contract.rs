@@ -44,6 +44,7 @@ on_every_back_end![
     an_idle_watcher_is_neither_woken_nor_expired,
     a_busy_collection_expires_only_its_own_history,
     history_expires_by_age,
+    history_is_no_longer_than_a_list_is_worth,
     closing_ends_writes_and_watches,
 ];
 
@@ -272,6 +273,19 @@ async fn history_expires_by_age(open: impl FnOnce(Config) -> Store) {
         assert_eq!(pods.watch(start, Scope::All).is_err(), expired);
     }
     assert_eq!(shown(pods.snapshot_at(last).unwrap().range(None, None)), ["a/x=1"]);
+}
+
+async fn history_is_no_longer_than_a_list_is_worth(open: impl FnOnce(Config) -> Store) {
+    let store = open(Config { retention: Retention { changes: 4, ..Retention::default() }, ..Config::default() });
+    let (leases, pods, start) = (store.collection("leases"), store.collection("pods"), store.revision());
+    let mut renewals = Vec::new();
+    for round in 0..10 {
+        renewals.push(set(&leases, "a/x", &round.to_string()).await.revision());
+        set(&pods, &format!("a/{round}"), "").await;
+    }
+    assert!(pods.watch(start, Scope::All).is_ok());
+    assert!(leases.watch(renewals[4], Scope::All).is_err());
+    assert_eq!(drain(&mut leases.watch(renewals[5], Scope::All).unwrap()).len(), 4);
 }
 
 async fn closing_ends_writes_and_watches(open: impl FnOnce(Config) -> Store) {
