@@ -1,0 +1,1 @@
+//! Keelplane's controllers, and the runner that they share.
