@@ -45,6 +45,17 @@ pub struct Endpoint {
     pub frozen: &'static [&'static str],
     /// Defaults and deletion always come from the strategy of the resource itself.
     pub strategy: Arc<dyn Strategy>,
+    /// Set where the object is read and written as an `autoscaling/v1` Scale.
+    pub scale: Option<ScalePaths>,
+}
+
+/// Where an object keeps what its Scale shows, as dotted paths such as `spec.replicas`.
+#[derive(Clone)]
+pub struct ScalePaths {
+    pub spec_replicas: Text,
+    pub status_replicas: Text,
+    /// Leads to a label selector: its text, or a `LabelSelector`.
+    pub selector: Option<Text>,
 }
 
 /// The small ways in which Kubernetes' kinds differ under the same verbs.
@@ -103,7 +114,7 @@ impl Kind {
             is_namespaced: true,
             schema: keelplane_schema::builtin::known(api_version, kind),
             name_rule: names::dns_subdomain,
-            main: Endpoint { name: "", verbs: Verbs::ALL, frozen: &[], strategy: Arc::new(Plain) },
+            main: Endpoint { name: "", verbs: Verbs::ALL, frozen: &[], strategy: Arc::new(Plain), scale: None },
             subresources: Vec::new(),
             selectable: Vec::new(),
             columns: Vec::new(),
@@ -150,7 +161,15 @@ impl Kind {
             verbs: Verbs::EDIT,
             frozen: &["spec"],
             strategy: Arc::new(strategy),
+            scale: None,
         })
+    }
+
+    /// Adds `/scale`. A write there is an update of the whole object, so call this once the kind has its strategy
+    /// and its `/status`.
+    pub fn scale(self, paths: ScalePaths) -> Self {
+        let endpoint = Endpoint { name: "scale", verbs: Verbs::EDIT, scale: Some(paths), ..self.main.clone() };
+        self.subresource(endpoint)
     }
 
     pub fn subresource(mut self, endpoint: Endpoint) -> Self {

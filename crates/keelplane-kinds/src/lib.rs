@@ -10,7 +10,7 @@ mod strategy;
 mod verb;
 
 pub use column::Column;
-pub use kind::{Conversion, Endpoint, Habits, Kind, Selectable, Source};
+pub use kind::{Conversion, Endpoint, Habits, Kind, ScalePaths, Selectable, Source};
 pub use strategy::{Plain, Strategy};
 pub use verb::{Verb, Verbs};
 

@@ -32,6 +32,7 @@ pub(crate) fn kind() -> Kind {
             verbs: Verbs(&[Update]),
             frozen: &["status"],
             strategy: Arc::new(Finalize),
+            scale: None,
         })
         .status(Status)
         .selectable(&["status.phase"])
