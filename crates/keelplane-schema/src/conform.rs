@@ -9,30 +9,38 @@
 
 use keelplane_object::{Map, Value};
 
-use crate::{DecodeError, Field, MAX_NOTICES, Notice, Presence, Schema, Struct, Type, error::Path, scalar};
+use crate::{DecodeError, Field, Notice, Presence, Schema, Struct, Type, custom, error::Path, scalar};
 
 /// How many objects and arrays may lie around a struct. Only a CRD's schema, whose type contains itself, comes near it.
 pub const MAX_NESTING: usize = 256;
 
 impl Schema {
     /// Brings `value` to normal form, in place. Doing so again changes nothing.
+    ///
+    /// A custom kind has no Go struct: its objects are pruned, and wrong types are left to [`custom::validate`].
     pub fn conform(&self, value: &mut Value) -> Result<Vec<Notice>, DecodeError> {
-        let mut walk = Walk::default();
-        walk.value(self, value, &Path::Root)?;
-        Ok(walk.notices)
+        let mut notices = Vec::new();
+        match self.keywords {
+            Some(_) => custom::prune(self, value, &mut notices)?,
+            None => self.conform_builtin(value, &Path::Root, &mut notices)?,
+        }
+        Ok(notices)
+    }
+
+    pub(crate) fn conform_builtin(&self, value: &mut Value, path: &Path, notices: &mut Vec<Notice>) -> Outcome {
+        Walk { notices, depth: 0 }.value(self, value, path)
     }
 }
 
-#[derive(Default)]
-struct Walk {
-    notices: Vec<Notice>,
+struct Walk<'a> {
+    notices: &'a mut Vec<Notice>,
     /// The number of objects and arrays around the current value.
     depth: usize,
 }
 
 type Outcome<T = ()> = Result<T, DecodeError>;
 
-impl Walk {
+impl Walk<'_> {
     fn value(&mut self, schema: &Schema, value: &mut Value, path: &Path) -> Outcome {
         match (&schema.ty, &mut *value) {
             (Type::String, Value::String(_)) | (Type::Raw, Value::Raw(_)) => Ok(()),
@@ -72,7 +80,7 @@ impl Walk {
             }
             let path = Path::Key(path, key);
             let Some(at) = find(key) else {
-                self.unknown(&path);
+                path.note_unknown(self.notices);
                 return false;
             };
             self.field(&fields.fields()[at], value, &path).unwrap_or_else(|error| {
@@ -97,18 +105,12 @@ impl Walk {
         })
     }
 
-    fn unknown(&mut self, path: &Path) {
-        if self.notices.len() < MAX_NOTICES {
-            self.notices.push(Notice::Unknown(path.shown()));
-        }
-    }
-
     /// Go reads these types with decoders of their own, which report no unknown fields.
     fn union(&self, choices: &Struct, value: &mut Value, path: &Path) -> Outcome {
         let takes_flag = choices.choice(&Value::Bool(true)).is_some();
         match choices.choice(value) {
             Some(at) if !value.as_array().is_some_and(Vec::is_empty) => {
-                Self { notices: Vec::new(), depth: self.depth }.value(&choices.fields()[at].schema, value, path)
+                Walk { notices: &mut Vec::new(), depth: self.depth }.value(&choices.fields()[at].schema, value, path)
             }
             _ if takes_flag => Err(path.error("expected a boolean or a JSON schema")),
             _ => {

@@ -34,8 +34,9 @@ impl Schema {
             }
         };
         let mut notices = self.conform(&mut value)?;
-        // Go skips an unknown field's JSON unread. YAML's repeats are found before any field is looked up.
-        let was_read = |path: &String| format == Format::Yaml || !notices.iter().any(|notice| covers(notice, path));
+        // Go skips an unknown field's JSON unread. YAML and custom kinds are read whole before any field is looked up.
+        let is_read_whole = format == Format::Yaml || self.keywords.is_some();
+        let was_read = |path: &String| is_read_whole || !notices.iter().any(|notice| covers(notice, path));
         let repeats: Vec<_> = duplicates.into_iter().filter(was_read).map(Notice::Duplicate).collect();
         notices.extend(repeats);
         notices.truncate(MAX_NOTICES);

@@ -55,6 +55,12 @@ impl Path<'_> {
         DecodeError::Value { path: self.shown(), problem: problem.to_string() }
     }
 
+    pub(crate) fn note_unknown(&self, notices: &mut Vec<Notice>) {
+        if notices.len() < MAX_NOTICES {
+            notices.push(Notice::Unknown(self.shown()));
+        }
+    }
+
     pub(crate) fn shown(&self) -> String {
         self.to_string().chars().take(MAX_PATH).collect()
     }

@@ -5,6 +5,7 @@
 
 pub mod builtin;
 mod conform;
+pub mod custom;
 mod decode;
 mod error;
 pub mod openapi;
@@ -13,6 +14,7 @@ mod scalar;
 mod schema;
 
 pub use conform::MAX_NESTING;
+pub use custom::{Keywords, Rule};
 pub use decode::{Decoded, Format};
 pub use error::{DecodeError, MAX_NOTICES, Notice};
 pub use schema::{Field, List, ListType, MapOf, MapType, PatchStrategy, Presence, Schema, SchemaRef, Struct, Type};

@@ -6,12 +6,12 @@
 use std::{
     fmt,
     ops::Deref,
-    sync::{Arc, OnceLock},
+    sync::{Arc, LazyLock, OnceLock},
 };
 
 use keelplane_object::{Text, Value, json::Verbatim};
 
-use crate::{builtin::Definition, protobuf::Layout};
+use crate::{Keywords, builtin::Definition, protobuf::Layout};
 
 /// What a value may be.
 #[derive(Debug)]
@@ -21,6 +21,8 @@ pub struct Schema {
     pub ty: Type,
     /// OpenAPI's `enum`. Empty allows every value.
     pub allowed: Vec<Value>,
+    /// Set on every node that comes from a CustomResourceDefinition, and on no built-in one.
+    pub keywords: Option<Box<Keywords>>,
     verbatim: OnceLock<Box<Verbatim>>,
 }
 
@@ -139,12 +141,13 @@ pub struct SchemaRef(Target);
 enum Target {
     Builtin(&'static Definition),
     Owned(Arc<Schema>),
+    Deferred(Arc<LazyLock<Schema, Box<dyn FnOnce() -> Schema + Send>>>),
 }
 
 impl Schema {
     /// An unnamed schema that allows every value of its type.
     pub const fn new(ty: Type) -> Self {
-        Self { name: None, ty, allowed: Vec::new(), verbatim: OnceLock::new() }
+        Self { name: None, ty, allowed: Vec::new(), keywords: None, verbatim: OnceLock::new() }
     }
 
     pub fn as_struct(&self) -> Option<&Struct> {
@@ -301,6 +304,10 @@ impl SchemaRef {
     pub(crate) fn builtin(definition: &'static Definition) -> Self {
         Self(Target::Builtin(definition))
     }
+
+    pub(crate) fn deferred(build: impl FnOnce() -> Schema + Send + 'static) -> Self {
+        Self(Target::Deferred(Arc::new(LazyLock::new(Box::new(build)))))
+    }
 }
 
 impl Deref for SchemaRef {
@@ -310,6 +317,7 @@ impl Deref for SchemaRef {
         match &self.0 {
             Target::Builtin(definition) => definition.schema(),
             Target::Owned(schema) => schema,
+            Target::Deferred(schema) => schema,
         }
     }
 }
@@ -319,7 +327,7 @@ impl fmt::Debug for SchemaRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Target::Builtin(definition) => f.write_str(definition.name()),
-            Target::Owned(schema) => schema.fmt(f),
+            Target::Owned(_) | Target::Deferred(_) => Schema::fmt(self, f),
         }
     }
 }

@@ -29,6 +29,12 @@ impl<'a> Field<'a> {
         self.child(Step::Name(name), &self.value[name], self.old.map(|old| &old[name]))
     }
 
+    /// Like [`Self::field`], for a name that is only known at run time.
+    #[must_use]
+    pub fn property(self, name: &'a str) -> Self {
+        self.child(Step::Property(name), &self.value[name], self.old.map(|old| &old[name]))
+    }
+
     /// The entry `key` of this map, present or not.
     #[must_use]
     pub fn key(self, key: &'a str) -> Self {
@@ -51,6 +57,12 @@ impl<'a> Field<'a> {
     #[must_use]
     pub fn holding(self, value: &'a Value) -> Self {
         Self { value, old: None, ..self }
+    }
+
+    /// This place with `old` as the value that it replaces.
+    #[must_use]
+    pub fn replacing(self, old: Option<&'a Value>) -> Self {
+        Self { old, ..self }
     }
 
     /// This value under another name, for where Kubernetes' errors do not use the field's own.
@@ -93,6 +105,11 @@ impl<'a> Field<'a> {
     /// The value, which is null if the field is absent.
     pub fn value(self) -> &'a Value {
         self.value
+    }
+
+    /// The path, as an error would show it. That of the root is empty.
+    pub fn path(self) -> String {
+        self.report.render(self.path)
     }
 
     /// The string, or "".
@@ -151,7 +168,8 @@ impl Field<'_> {
         self
     }
 
-    pub(super) fn report(self, error: impl FnOnce(String) -> FieldError) -> Self {
+    /// Any error, which `error` makes from the field's path.
+    pub fn report(self, error: impl FnOnce(String) -> FieldError) -> Self {
         if !self.is_silenced {
             self.report.add_error(|| error(self.report.render(self.path)));
         }

@@ -31,6 +31,8 @@ pub(super) struct Path<K> {
 pub(super) enum Step<K> {
     /// The root's name is empty.
     Name(&'static str),
+    /// A name that comes from a custom kind's schema.
+    Property(K),
     Index(usize),
     Key(K),
 }
@@ -74,6 +76,8 @@ impl Report {
             _ = match &path.step {
                 Step::Name(name) if text.is_empty() => write!(text, "{name}"),
                 Step::Name(name) => write!(text, ".{name}"),
+                Step::Property(name) if text.is_empty() => write!(text, "{name}"),
+                Step::Property(name) => write!(text, ".{name}"),
                 Step::Index(index) => write!(text, "[{index}]"),
                 Step::Key(key) => write!(text, "[{key}]"),
             };
@@ -84,10 +88,12 @@ impl Report {
 
 impl Path<&str> {
     fn to_kept(self) -> Path<Text> {
+        let cut = |key: &str| Text::new(&key[..key.floor_char_boundary(MAX_KEY_BYTES)]);
         let step = match self.step {
             Step::Name(name) => Step::Name(name),
+            Step::Property(name) => Step::Property(cut(name)),
             Step::Index(index) => Step::Index(index),
-            Step::Key(key) => Step::Key(key[..key.floor_char_boundary(MAX_KEY_BYTES)].into()),
+            Step::Key(key) => Step::Key(cut(key)),
         };
         Path { parent: self.parent, step }
     }
