@@ -14,8 +14,10 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub(crate) fn new(kinds: Vec<Kind>, store: &Store) -> Self {
-        let mut resources: Vec<_> = kinds.into_iter().map(|kind| Arc::new(Resource::new(kind, store))).collect();
+    pub(crate) fn new(mut kinds: Vec<Kind>, store: &Store) -> Self {
+        kinds.sort_by(|a, b| a.stored().resource.cmp(&b.stored().resource));
+        let families = kinds.chunk_by(|a, b| a.stored().resource == b.stored().resource);
+        let mut resources: Vec<_> = families.flat_map(|family| Resource::family(family.to_vec(), 0, store)).collect();
         resources.sort_by(|a, b| address(a).cmp(&address(b)));
         Self { resources }
     }

@@ -1,6 +1,10 @@
-//! A kind bound to its stored objects, and the way between the two forms of an object.
+//! A kind bound to its stored objects, and the way between the forms of an object.
+//!
+//! A record's stamp names the version and the schema that it was encoded under. If a request is for just those, the
+//! record is the answer. Otherwise it is pruned and defaulted by what its own version's schema has become, converted,
+//! and pruned by the requested version's. As in Kubernetes, the requested version's defaults do not apply to a read.
 
-use std::sync::Arc;
+use std::{slice, sync::Arc};
 
 use keelplane_kinds::Kind;
 use keelplane_object::{Reason, Status, Value, time::Time, value};
@@ -10,41 +14,82 @@ use crate::Result;
 
 /// Patches could otherwise grow an object until no request could carry it.
 const MAX_OBJECT_BYTES: usize = 3 << 20;
+/// How many records are parsed at once to be converted.
+const CONVERSION_BATCH: usize = 512;
 
-/// One served resource in one version.
+/// One resource in one version.
 pub struct Resource {
     pub kind: Kind,
     pub(crate) objects: Collection,
+    /// Every kind that shows these objects, served or not, this one included.
+    versions: Arc<[Kind]>,
+    stamp: Stamp,
 }
 
 impl Resource {
-    pub(crate) fn new(kind: Kind, store: &Store) -> Self {
-        let objects = store.collection(&kind.stored().resource.to_string());
-        Self { kind, objects }
+    /// A resource for each version of one set of objects. `generation` tells their schemas from earlier ones.
+    pub(crate) fn family(versions: Vec<Kind>, generation: u64, store: &Store) -> Vec<Arc<Self>> {
+        let versions: Arc<[Kind]> = versions.into();
+        let bind = |kind: &Kind| Self {
+            kind: kind.clone(),
+            objects: store.collection(&kind.stored().resource.to_string()),
+            versions: versions.clone(),
+            stamp: Stamp { version: kind.api_version.clone(), generation },
+        };
+        versions.iter().map(bind).map(Arc::new).collect()
+    }
+
+    /// The kind that shows these objects in another version, served or not, if there still is one.
+    pub(crate) fn version(&self, api_version: &str) -> Option<&Kind> {
+        self.versions.iter().find(|kind| kind.api_version == api_version)
+    }
+
+    /// Brings objects from whichever versions their `apiVersion` names to the normal form of another.
+    pub(crate) async fn convert(&self, objects: &mut [Value], to_api_version: &str) -> Result<()> {
+        let unknown = || Status::internal(format_args!("{} has no version {to_api_version}", self.kind.resource));
+        let target = self.version(to_api_version).ok_or_else(unknown)?;
+        for object in objects.iter_mut().filter(|object| object["apiVersion"] != to_api_version) {
+            if let Some(conversion) = self.version(object["apiVersion"].text()).and_then(|from| from.stored_as.as_ref())
+            {
+                (conversion.to_stored)(object);
+            }
+            if let Some(conversion) = &target.stored_as {
+                (conversion.from_stored)(object);
+            }
+            object.set("apiVersion", &target.api_version);
+            target.schema.conform(object).map_err(Status::internal)?;
+        }
+        Ok(())
     }
 
     /// Decodes a stored record into an object of this kind.
-    pub(crate) fn open(&self, record: &Record) -> Result<Value> {
-        let mut object = record.to_value(self.kind.stored().schema.verbatim()).map_err(Status::internal)?;
-        if let Some(conversion) = &self.kind.stored_as {
-            (conversion.from_stored)(&mut object);
-            self.kind.schema.conform(&mut object).map_err(Status::internal)?;
-        }
-        object.set("apiVersion", &self.kind.api_version);
+    pub(crate) async fn open(&self, record: &Record) -> Result<Value> {
+        let mut object = self.parse(record)?;
+        self.convert(slice::from_mut(&mut object), &self.kind.api_version).await?;
+        Ok(object)
+    }
+
+    /// Decodes a record in the version that it was written in.
+    fn parse(&self, record: &Record) -> Result<Value> {
+        let Stamp { version, generation } = record.stamp();
+        let written_as = self.version(&version);
+        let verbatim = written_as.unwrap_or(&self.kind).schema.verbatim();
+        let mut object = record.to_value(verbatim).map_err(Status::internal)?;
+        object.set("apiVersion", version);
         object.set("kind", &self.kind.kind);
+        if let Some(kind) = written_as.filter(|_| generation != self.stamp.generation) {
+            kind.schema.conform(&mut object).map_err(Status::internal)?;
+            kind.main.strategy.default(&mut object);
+        }
         Ok(object)
     }
 
     /// Encodes an object of this kind for the store.
-    pub(crate) fn seal(&self, object: &mut Value, now: Time) -> Result<Record> {
-        let record = match &self.kind.stored_as {
-            None => encode(&self.kind, object, now)?,
-            Some(conversion) => {
-                let mut converted = object.clone();
-                (conversion.to_stored)(&mut converted);
-                encode(&conversion.stored, &mut converted, now)?
-            }
-        };
+    pub(crate) async fn seal(&self, object: &mut Value, now: Time) -> Result<Record> {
+        let mut converted = self.kind.stored_as.is_some().then(|| object.clone());
+        let (stored, object) = (self.kind.stored(), converted.as_mut().unwrap_or(object));
+        self.convert(slice::from_mut(object), &stored.api_version).await?;
+        let record = self.encode(stored, object, now)?;
         if record.body().len() > MAX_OBJECT_BYTES {
             let message = format_args!("Request entity too large: an object may hold {MAX_OBJECT_BYTES} bytes");
             return Err(Status::new(Reason::RequestEntityTooLarge, message));
@@ -54,19 +99,27 @@ impl Resource {
 
     /// An object of this kind that has nothing but the given metadata.
     pub(crate) fn blank(&self, metadata: Value, now: Time) -> Result<Record> {
-        encode(&self.kind, &mut value!({"metadata": metadata}), now)
+        self.encode(&self.kind, &mut value!({"metadata": metadata}), now)
     }
 
     /// Replaces stored records with what a client of this version is shown. Usually that is the record itself.
     pub(crate) async fn present_all<'a>(&self, records: impl IntoIterator<Item = &'a mut Arc<Record>>) -> Result<()> {
-        if self.kind.stored_as.is_none() {
-            return Ok(());
+        let mut outdated = Vec::new();
+        for record in records.into_iter().filter(|record| !record.has_stamp(&self.stamp)) {
+            match record.converted(&self.stamp) {
+                Some(converted) => *record = converted,
+                None => outdated.push(record),
+            }
         }
-        for record in records {
-            *record = match record.converted(&stamp(&self.kind)) {
-                Some(converted) => converted,
-                None => record.remember(&encode(&self.kind, &mut self.open(record)?, record.written())?),
-            };
+        for (turn, batch) in outdated.chunks_mut(CONVERSION_BATCH).enumerate() {
+            if turn > 0 {
+                tokio::task::yield_now().await;
+            }
+            let mut objects = batch.iter().map(|record| self.parse(record)).collect::<Result<Vec<_>>>()?;
+            self.convert(&mut objects, &self.kind.api_version).await?;
+            for (record, mut object) in batch.iter_mut().zip(objects) {
+                **record = record.remember(&self.encode(&self.kind, &mut object, record.written())?);
+            }
         }
         Ok(())
     }
@@ -75,15 +128,12 @@ impl Resource {
         self.present_all([&mut record]).await?;
         Ok(record)
     }
-}
 
-fn stamp(kind: &Kind) -> Stamp {
-    Stamp { version: kind.api_version.clone(), generation: 0 }
-}
-
-fn encode(kind: &Kind, object: &mut Value, written: Time) -> Result<Record> {
-    // Defaults, admission and strategies edit freely; this brings their work back to the normal form.
-    kind.schema.conform(object).map_err(Status::internal)?;
-    let fields = kind.selectable.iter().filter_map(|field| Some((&field.label, field.read(object)?)));
-    Ok(Record::encode(object, fields.filter(|(_, value)| !value.is_empty()), &stamp(kind), written))
+    fn encode(&self, kind: &Kind, object: &mut Value, written: Time) -> Result<Record> {
+        // Defaults, admission and strategies edit freely; this brings their work back to the normal form.
+        kind.schema.conform(object).map_err(Status::internal)?;
+        let fields = kind.selectable.iter().filter_map(|field| Some((&field.label, field.read(object)?)));
+        let stamp = Stamp { version: kind.api_version.clone(), generation: self.stamp.generation };
+        Ok(Record::encode(object, fields.filter(|(_, value)| !value.is_empty()), &stamp, written))
+    }
 }

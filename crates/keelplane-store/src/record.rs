@@ -172,6 +172,12 @@ impl Record {
         Stamp { version, generation: u64::from_le_bytes(self.fixed(GENERATION_AT)) }
     }
 
+    /// Whether [`Record::stamp`] is this one. It allocates nothing.
+    pub fn has_stamp(&self, stamp: &Stamp) -> bool {
+        self.fixed(GENERATION_AT) == stamp.generation.to_le_bytes()
+            && self.section(Section::Version) == stamp.version.as_bytes()
+    }
+
     /// When it was written.
     pub fn written(&self) -> Time {
         let nanos = u32::from_le_bytes(self.fixed(NANOS_AT));
@@ -230,7 +236,7 @@ impl Record {
 
     /// The same object under another stamp, if that is what [`Record::remember`] was last given.
     pub fn converted(&self, stamp: &Stamp) -> Option<Arc<Self>> {
-        self.converted.lock().clone().filter(|converted| converted.stamp() == *stamp)
+        self.converted.lock().clone().filter(|converted| converted.has_stamp(stamp))
     }
 
     /// Keeps another form of this object for as long as this record lives, and returns it at this revision.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use keelplane_object::{Meta, Status, Text, Value};
-use keelplane_store::{Expect, Key, Record, Revision};
+use keelplane_store::{Expect, Key, Revision};
 
 use super::{Written, failure::unless_overtaken, prepare};
 use crate::{
@@ -37,7 +37,7 @@ impl Api {
                 return Ok(written);
             }
             if !is_generated || attempts.next() >= Some(NAME_ATTEMPTS) {
-                return Err(already_exists(request, object.name()));
+                return Err(already_exists(request, object.name()).await);
             }
         }
     }
@@ -61,7 +61,7 @@ impl Api {
         let attempt = Attempt { request, operation: Operation::Create, name: object.name() };
         self.admission().validate(&attempt, object).await?;
 
-        let record = resource.seal(object, now)?;
+        let record = resource.seal(object, now).await?;
         let stored = if options.dry_run {
             self.reach(None).await?;
             resource
@@ -83,11 +83,11 @@ fn generate_name(prefix: &str) -> Text {
     name
 }
 
-fn already_exists(request: &Request, name: &str) -> Status {
+async fn already_exists(request: &Request, name: &str) -> Status {
     let mut status = Status::already_exists(&request.kind().resource, name);
-    let is_terminating =
-        |existing: Arc<Record>| request.resource.open(&existing).is_ok_and(|object| object.is_terminating());
-    if request.resource.objects.get(&Key::new(&request.namespace, name)).is_some_and(is_terminating) {
+    if let Some(existing) = request.resource.objects.get(&Key::new(&request.namespace, name))
+        && request.resource.open(&existing).await.is_ok_and(|object| object.is_terminating())
+    {
         status.message.insert_str(0, "object is being deleted: ");
     }
     status

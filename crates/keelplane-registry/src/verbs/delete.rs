@@ -79,7 +79,7 @@ impl Api {
         let mut last = original.record.clone();
         if let Some(mut marked) = marked(kind, &original.object, options, now) {
             let is_held = is_held(kind, &marked) || kind.main.strategy.outlives_deletion(&original.object);
-            let record = resource.seal(&mut marked, now)?;
+            let record = resource.seal(&mut marked, now).await?;
             let Some(stored) = commit(request, original, record, options.dry_run).await? else { return Ok(None) };
             if is_held {
                 return Ok(Some(Deletion::Pending(resource.present(stored).await?)));

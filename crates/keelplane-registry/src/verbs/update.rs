@@ -47,7 +47,7 @@ impl Api {
     pub(super) async fn original(&self, request: &Request) -> Result<Option<Original>> {
         self.reach(None).await?;
         let Some(record) = request.resource.objects.get(&request.key()) else { return Ok(None) };
-        Ok(Some(Original { object: request.resource.open(&record)?, record }))
+        Ok(Some(Original { object: request.resource.open(&record).await?, record }))
     }
 
     /// Admits, validates and stores `object`. `None` means that another write has replaced `original` meanwhile.
@@ -65,7 +65,7 @@ impl Api {
         self.admission().validate(&attempt, &object).await?;
 
         let is_released = delete::is_released(request.kind(), &object, &original.object);
-        let record = request.resource.seal(&mut object, self.clock().now())?;
+        let record = request.resource.seal(&mut object, self.clock().now()).await?;
         let stored = if is_released && !options.dry_run {
             let removed = request.resource.objects.delete(&request.key(), original.record.revision()).await;
             unless_overtaken(removed)?.map(|_| Arc::new(record.at(original.record.revision())))
@@ -85,7 +85,7 @@ pub(super) async fn commit(
     dry_run: bool,
 ) -> Result<Option<Arc<Record>>> {
     let revision = original.record.revision();
-    if record.body() == original.record.body() && record.stamp() == original.record.stamp() {
+    if record.body() == original.record.body() && record.stamp().version == original.record.stamp().version {
         Ok(Some(original.record.clone()))
     } else if dry_run {
         Ok(Some(Arc::new(record.at(revision))))
