@@ -12,6 +12,7 @@ pub mod quantity;
 pub mod selector;
 mod status;
 pub mod time;
+pub mod url;
 mod value;
 pub mod yaml;
 

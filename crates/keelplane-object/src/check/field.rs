@@ -168,6 +168,18 @@ impl Field<'_> {
         self
     }
 
+    /// Runs `rules` on this field, and says whether they reported no fault.
+    pub fn passes(self, rules: impl FnOnce(Self)) -> bool {
+        let before = self.report.error_count();
+        rules(self);
+        self.report.error_count() == before
+    }
+
+    /// Whether one of `faults` has been reported anywhere in the object.
+    pub fn has_reported(self, faults: &[Fault]) -> bool {
+        self.report.has_any(faults)
+    }
+
     /// Any error, which `error` makes from the field's path.
     pub fn report(self, error: impl FnOnce(String) -> FieldError) -> Self {
         if !self.is_silenced {

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, fmt::Write};
 
 use super::Field;
-use crate::{FieldError, Text, Value};
+use crate::{Fault, FieldError, Text, Value};
 
 /// Faults past this many are dropped, and so are warnings: a huge bad object must not make a huge answer.
 pub(super) const MAX_FINDINGS: usize = 200;
@@ -46,6 +46,14 @@ impl Report {
     /// The faults and the warnings, each in the order in which they were found.
     pub fn finish(self) -> (Vec<FieldError>, Vec<String>) {
         (self.errors.into_inner(), self.warnings.into_inner())
+    }
+
+    pub(super) fn error_count(&self) -> usize {
+        self.errors.borrow().len()
+    }
+
+    pub(super) fn has_any(&self, faults: &[Fault]) -> bool {
+        self.errors.borrow().iter().any(|error| faults.contains(&error.fault))
     }
 
     pub(super) fn add_error(&self, error: impl FnOnce() -> FieldError) {

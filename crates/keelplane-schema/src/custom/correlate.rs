@@ -21,7 +21,7 @@ pub fn is_unchanged(schema: &Schema, field: Field) -> bool {
     field.old().is_some_and(|old| same(schema, field.value(), old))
 }
 
-fn same(schema: &Schema, new: &Value, old: &Value) -> bool {
+pub(super) fn same(schema: &Schema, new: &Value, old: &Value) -> bool {
     match (new, old, schema.as_list()) {
         (Value::Object(new), Value::Object(old), _) => {
             new.len() == old.len()
@@ -49,20 +49,21 @@ pub(super) fn identity(keys: &[Text], item: &Value) -> Vec<u8> {
     identity
 }
 
-struct OldItems<'a> {
+/// The old items of a list of type map.
+pub(super) struct OldItems<'a> {
     keys: &'a [Text],
     by_identity: HashMap<Vec<u8>, &'a Value>,
 }
 
 impl<'a> OldItems<'a> {
-    fn index(list: &'a List, old: &'a Value) -> Option<Self> {
+    pub(super) fn index(list: &'a List, old: &'a Value) -> Option<Self> {
         let Some(ListType::Map(keys)) = &list.list_type else { return None };
         // In reverse, so that the first of two items with the same keys counts.
         let by_identity = old.as_array()?.iter().rev().map(|item| (identity(keys, item), item)).collect();
         Some(Self { keys, by_identity })
     }
 
-    fn find(&self, item: &Value) -> Option<&'a Value> {
+    pub(super) fn find(&self, item: &Value) -> Option<&'a Value> {
         self.by_identity.get(&identity(self.keys, item)).copied()
     }
 }

@@ -6,7 +6,7 @@ use crate::{Schema, Struct};
 
 /// Gives defaults to the fields that are absent, and to the values that are null and may not be.
 pub fn default(schema: &Schema, value: &mut Value) {
-    let Some(keywords) = schema.keywords.as_deref().filter(|keywords| keywords.leads_to_default) else { return };
+    let Some(keywords) = schema.keywords.as_deref().filter(|keywords| keywords.leads_to.default) else { return };
     if let Some(default) = keywords.default.as_ref().filter(|_| value.is_null() && !keywords.nullable) {
         value.clone_from(default);
     }

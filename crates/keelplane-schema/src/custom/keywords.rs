@@ -1,7 +1,10 @@
 //! What a definition says of a value, besides its shape.
 
+use std::sync::Arc;
+
 use keelplane_object::{Text, Value};
 
+use super::{format, pattern::Pattern, validate::Range};
 use crate::{Schema, SchemaRef, Type};
 
 /// The keywords of one node of a custom kind's schema. Its `enum` is [`Schema::allowed`].
@@ -29,8 +32,29 @@ pub struct Keywords {
     pub min_properties: Option<i64>,
     pub max_properties: Option<i64>,
     pub rules: Vec<Rule>,
-    /// This node or one below it has a default.
-    pub(super) leads_to_default: bool,
+    pub(super) format_check: Option<format::Check>,
+    pub(super) pattern: Option<Arc<Pattern>>,
+    pub(super) range: Option<Box<Range>>,
+    pub(super) junctors: Option<Box<Junctors>>,
+    pub(super) leads_to: Leads,
+}
+
+/// Further schemas for the same value. They only validate it.
+#[derive(Debug)]
+pub(super) struct Junctors {
+    pub(super) all_of: Vec<SchemaRef>,
+    pub(super) any_of: Vec<SchemaRef>,
+    pub(super) one_of: Vec<SchemaRef>,
+    pub(super) not: Option<SchemaRef>,
+}
+
+/// What a node or one below it has, so that a walk can pass over the parts that do not concern it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Leads {
+    pub(super) default: bool,
+    pub(super) resource: bool,
+    /// A list of type set or map.
+    pub(super) unique_items: bool,
 }
 
 /// One of `x-kubernetes-validations`. Texts that were left out are empty.

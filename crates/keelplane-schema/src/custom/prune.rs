@@ -1,12 +1,12 @@
 //! The normal form of a custom object.
 //!
 //! Fields that the schema does not have are dropped, and so are nulls that are neither allowed nor about to be
-//! defaulted. A resource's `metadata` is read as the built-in type. A whole number is an integer, as it will be once it
-//! has been stored. Nothing else is converted: a value of the wrong type stays for validation to report.
+//! defaulted. A resource's `metadata` is read as the built-in type. Nothing else is converted: a value of the wrong
+//! type stays for validation to report.
 
 use keelplane_object::{Map, Value};
 
-use crate::{DecodeError, Notice, Schema, error::Path, scalar};
+use crate::{DecodeError, Notice, Schema, error::Path};
 
 type Outcome<T = ()> = Result<T, DecodeError>;
 
@@ -14,21 +14,19 @@ pub(crate) fn prune(schema: &Schema, value: &mut Value, notices: &mut Vec<Notice
     if schema.says(|keywords| keywords.embedded) && value.as_map().is_none() {
         return Err(Path::Root.error("expected an object"));
     }
-    Pruner { notices }.value(schema, value, false, &Path::Root)
+    Pruner { notices, reads_metadata: true }.value(schema, value, false, &Path::Root)
 }
 
-/// For a value that no schema describes.
-pub(super) fn settle_numbers(value: &mut Value) {
-    match value {
-        Value::Float(float) => *value = scalar::number(*float),
-        Value::Array(items) => items.iter_mut().for_each(settle_numbers),
-        Value::Object(map) => map.values_mut().for_each(settle_numbers),
-        _ => {}
-    }
+/// Whether pruning would drop a field other than from a resource's metadata.
+pub(super) fn has_unknown_fields(schema: &Schema, value: &Value) -> bool {
+    let mut notices = Vec::new();
+    _ = Pruner { notices: &mut notices, reads_metadata: false }.value(schema, &mut value.clone(), false, &Path::Root);
+    !notices.is_empty()
 }
 
 struct Pruner<'a> {
     notices: &'a mut Vec<Notice>,
+    reads_metadata: bool,
 }
 
 impl Pruner<'_> {
@@ -46,7 +44,7 @@ impl Pruner<'_> {
                 *value = raw.parse()?;
                 self.value(schema, value, in_open_list, path)?;
             }
-            _ if is_open => settle_numbers(value),
+            _ if is_open => {}
             _ => self.hollow_out(value, path),
         }
         Ok(())
@@ -69,13 +67,14 @@ impl Pruner<'_> {
             Some(schema) if value.is_null() => {
                 return Ok(schema.says(|keywords| keywords.nullable || keywords.default.is_some()));
             }
+            Some(schema) if schema.keywords.is_none() && !self.reads_metadata => {}
             Some(schema) if schema.keywords.is_none() => schema.conform_builtin(value, path, self.notices)?,
             Some(_) if is_type_field(parent, key) && value.as_str().is_none() => {
                 return Err(path.error("must be a string"));
             }
             Some(schema) => self.value(schema, value, false, path)?,
             None if parent.says(|keywords| keywords.additional_properties.is_some()) => self.hollow_out(value, path),
-            None if is_open => settle_numbers(value),
+            None if is_open => {}
             None => {
                 path.note_unknown(self.notices);
                 return Ok(false);
@@ -93,7 +92,7 @@ impl Pruner<'_> {
             Value::Array(items) => {
                 items.iter_mut().enumerate().for_each(|(index, item)| self.hollow_out(item, &Path::Index(path, index)));
             }
-            _ => settle_numbers(value),
+            _ => {}
         }
     }
 }
