@@ -1,0 +1,63 @@
+//! `cargo xtask bench`: measures Keelplane, and Kubernetes beside it.
+//!
+//! Each side runs alone, on loopback, with fsync on and an empty folder under `$TMPDIR`. What is measured is a row.
+
+mod client;
+mod rows;
+mod server;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{ArgGroup, Args};
+
+use rows::{Figure, Row};
+use server::{Server, Side};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("sides").args(["keelplane", "kube_apiserver"]).required(true).multiple(true)))]
+pub(crate) struct Bench {
+    /// A release build of Keelplane
+    #[arg(long, value_name = "FILE")]
+    keelplane: Option<PathBuf>,
+
+    /// Kubernetes' API server
+    #[arg(long, value_name = "FILE", requires = "etcd")]
+    kube_apiserver: Option<PathBuf>,
+
+    /// The etcd to run it on
+    #[arg(long, value_name = "FILE", requires = "kube_apiserver")]
+    etcd: Option<PathBuf>,
+
+    #[command(subcommand)]
+    row: Row,
+}
+
+impl Bench {
+    /// Prints each side's figures as soon as it has them. A side that fails does not stop the other.
+    #[tokio::main(flavor = "current_thread")]
+    pub(crate) async fn run(self) -> Result<()> {
+        let keelplane = self.keelplane.map(|binary| Side::Keelplane { binary });
+        let kubernetes =
+            self.kube_apiserver.zip(self.etcd).map(|(apiserver, etcd)| Side::Kubernetes { apiserver, etcd });
+        let mut all_measured = true;
+        for side in keelplane.into_iter().chain(kubernetes) {
+            match measure(&self.row, &side).await {
+                Ok(figures) => figures.iter().for_each(|figure| println!("{:<12}{figure}", side.name())),
+                Err(error) => {
+                    eprintln!("{} failed: {error:#}", side.name());
+                    all_measured = false;
+                }
+            }
+        }
+        ensure!(all_measured, "a side has no figures");
+        Ok(())
+    }
+}
+
+async fn measure(row: &Row, side: &Side) -> Result<Vec<Figure>> {
+    let (mut server, client) = Server::start(side).await?;
+    let figures = row.measure(&server, &client).await;
+    server.check_running()?;
+    figures
+}
