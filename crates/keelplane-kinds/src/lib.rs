@@ -1,5 +1,6 @@
 //! Descriptors and strategies of the built-in Kubernetes kinds.
 
+pub mod apiextensions;
 mod apps;
 mod column;
 mod coordination;
@@ -8,6 +9,7 @@ mod events;
 mod kind;
 mod strategy;
 mod verb;
+mod webhook_client;
 
 pub use column::Column;
 pub use kind::{Conversion, Endpoint, Habits, Kind, ScalePaths, Selectable, Source};
@@ -24,6 +26,7 @@ pub fn builtin() -> Vec<Kind> {
         core::service_account::kind(),
         apps::controller_revision::kind(),
         events::event::kind(),
+        apiextensions::definition::kind(),
         coordination::lease::kind(),
     ]
 }

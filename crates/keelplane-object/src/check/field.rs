@@ -168,6 +168,13 @@ impl Field<'_> {
         self
     }
 
+    /// A warning that names no field.
+    pub fn warn_plainly(self, warning: impl Display) {
+        if !self.is_silenced {
+            self.report.add_warning(|| warning.to_string());
+        }
+    }
+
     /// Runs `rules` on this field, and says whether they reported no fault.
     pub fn passes(self, rules: impl FnOnce(Self)) -> bool {
         let before = self.report.error_count();

@@ -1,0 +1,17 @@
+//! The group `apiextensions.k8s.io`.
+//!
+//! Kubernetes validates a definition in an internal form, whose field paths show in its errors. There, what all
+//! versions have in common stands directly under `spec`, and a webhook's settings directly under `conversion`.
+
+mod approval;
+mod conversion;
+pub(crate) mod definition;
+mod names;
+mod schema;
+mod selectable;
+mod versions;
+
+pub use approval::Approval;
+
+/// Holds a deleted definition until its objects are gone.
+pub const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
