@@ -1,1 +1,40 @@
 //! Keelplane's controllers, and the runner that they share.
+//!
+//! A controller says which collections it watches and which keys a change concerns. It is then handed a key and
+//! nothing about the change, and works from the objects as they are. So it keeps no state that a restart could lose.
+//! It reads the store in process, and writes through [`Api`] like any client.
+
+mod condition;
+mod definitions;
+mod expiry;
+mod runner;
+
+use std::time::Duration;
+
+use keelplane_registry::Api;
+use tokio::task::JoinSet;
+
+/// How the controllers behave.
+#[derive(Clone, Copy, Debug)]
+pub struct Config {
+    /// How long an Event lives after its last write. Zero keeps it for ever.
+    pub event_ttl: Duration,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { event_ttl: Duration::from_secs(60 * 60) }
+    }
+}
+
+/// Starts the server's own loops on the current runtime. They stop when the set is dropped.
+#[must_use]
+pub fn start(api: &Api, config: Config) -> JoinSet<()> {
+    let mut tasks = JoinSet::new();
+    tasks.spawn(runner::run(api.clone(), definitions::Naming));
+    tasks.spawn(runner::run(api.clone(), definitions::Cleanup));
+    if !config.event_ttl.is_zero() {
+        tasks.spawn(runner::run(api.clone(), expiry::Expiry { ttl: config.event_ttl }));
+    }
+    tasks
+}

@@ -9,7 +9,7 @@ use keelplane_object::{
 };
 use keelplane_schema::SchemaRef;
 
-use crate::{Column, Plain, Strategy, Verbs};
+use crate::{Column, Plain, Strategy, Verbs, custom::Custom};
 
 /// One resource in one version. Start from [`Kind::namespaced`] or [`Kind::cluster_wide`].
 #[derive(Clone)]
@@ -33,6 +33,8 @@ pub struct Kind {
     pub habits: Habits,
     /// Set where this is a view of objects that are stored in another version or group.
     pub stored_as: Option<Conversion>,
+    /// Set where the kind comes from a CustomResourceDefinition.
+    pub custom: Option<Custom>,
 }
 
 /// A resource or one of its subresources.
@@ -101,8 +103,8 @@ pub struct Conversion {
 }
 
 impl Kind {
-    /// A built-in kind that lives in namespaces, with all verbs and a DNS subdomain for a name.
-    pub fn namespaced(api_version: &str, kind: &str, plural: &str) -> Self {
+    /// A kind that lives in namespaces, with all verbs and a DNS subdomain for a name.
+    pub(crate) fn new(api_version: &str, kind: &str, plural: &str, schema: SchemaRef) -> Self {
         Self {
             api_version: api_version.into(),
             kind: kind.into(),
@@ -112,7 +114,7 @@ impl Kind {
             short_names: Vec::new(),
             categories: Vec::new(),
             is_namespaced: true,
-            schema: keelplane_schema::builtin::known(api_version, kind),
+            schema,
             name_rule: names::dns_subdomain,
             main: Endpoint { name: "", verbs: Verbs::ALL, frozen: &[], strategy: Arc::new(Plain), scale: None },
             subresources: Vec::new(),
@@ -120,7 +122,13 @@ impl Kind {
             columns: Vec::new(),
             habits: Habits::default(),
             stored_as: None,
+            custom: None,
         }
+    }
+
+    /// A built-in kind that lives in namespaces.
+    pub fn namespaced(api_version: &str, kind: &str, plural: &str) -> Self {
+        Self::new(api_version, kind, plural, keelplane_schema::builtin::known(api_version, kind))
     }
 
     /// A built-in kind that lives outside namespaces.

@@ -1,10 +1,11 @@
-//! Descriptors and strategies of the built-in Kubernetes kinds.
+//! Descriptors and strategies of Kubernetes' built-in kinds, and of those that users define.
 
 pub mod apiextensions;
 mod apps;
 mod column;
 mod coordination;
 mod core;
+pub mod custom;
 mod events;
 mod kind;
 mod strategy;

@@ -5,6 +5,7 @@ mod convert;
 mod digits;
 mod field_error;
 pub mod json;
+mod json_path;
 mod map;
 mod meta;
 pub mod names;
@@ -18,8 +19,9 @@ pub mod yaml;
 
 pub use compact_str::{CompactString as Text, format_compact as format_text};
 pub use field_error::{Fault, FieldError};
+pub use json_path::{JsonPath, JsonPathError};
 pub use map::Map;
-pub use meta::{GroupKind, GroupResource, Meta, Qualified, split_api_version};
+pub use meta::{GroupKind, GroupResource, Meta, Qualified, split_api_version, version_order};
 pub use status::{Cause, Details, Reason, Status};
 pub use value::{RawJson, Value};
 

@@ -1,6 +1,6 @@
 //! What every API object has in common.
 
-use std::fmt;
+use std::{cmp::Reverse, fmt};
 
 use crate::{Text, Value};
 
@@ -93,4 +93,27 @@ impl fmt::Display for Qualified {
 /// The group and version of an `apiVersion`. The core group is "".
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// Sorts versions best first: stable, beta, alpha, each with its highest numbers first, and then other names.
+pub fn version_order(version: &str) -> impl Ord {
+    (Reverse(maturity(version)), version)
+}
+
+fn maturity(version: &str) -> Option<(u8, u64, u64)> {
+    let numbers = version.strip_prefix('v')?;
+    let staged = |stage, word| numbers.split_once(word).map(|(major, minor)| (stage, major, minor));
+    let (stage, major, minor) = staged(0, "alpha").or(staged(1, "beta")).unwrap_or((2, numbers, "0"));
+    Some((stage, major.parse().ok()?, minor.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_rank_by_stage_then_number() {
+        let best_first = ["v10", "v2", "v1", "v11beta2", "v10beta3", "v3beta1", "v12alpha1", "v11alpha2", "a", "b"];
+        assert!(best_first.map(version_order).is_sorted_by(|a, b| a < b));
+    }
 }

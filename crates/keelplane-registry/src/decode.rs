@@ -1,6 +1,6 @@
 //! From a request's body to an object of the requested kind.
 
-use keelplane_object::{Meta, Status, Value};
+use keelplane_object::{FieldError, GroupKind, Meta, Status, Value};
 use keelplane_schema::{Format, Notice};
 
 use crate::{FieldValidation, Request, Result};
@@ -21,6 +21,11 @@ impl Request {
             Status::bad_request(format_args!("{name} in version {version:?} cannot be handled as a {name}: {cause}"))
         };
         let mut decoded = kind.schema.decode(body.format, body.bytes).map_err(|cause| unusable(&cause))?;
+        let (api_version, named) = (&decoded.value["apiVersion"], &decoded.value["kind"]);
+        if kind.custom.is_some() && (*api_version != *kind.api_version || named.is_empty()) {
+            let expected = &kind.api_version;
+            return Err(unusable(&format_args!("it must have a kind, and the apiVersion {expected:?}")));
+        }
         // Before the notices: in an object of another type, most fields would count as unknown.
         self.settle_type(&mut decoded.value)?;
         self.heed(decoded.notices.iter().map(Notice::to_string), validation).map_err(|cause| unusable(&cause))?;
@@ -57,14 +62,28 @@ impl Request {
     fn settle_type(&self, object: &mut Value) -> Result<()> {
         let kind = self.kind();
         for (field, expected) in [("apiVersion", &kind.api_version), ("kind", &kind.kind)] {
-            object.set_default(field, expected);
+            match kind.custom {
+                None => object.set_default(field, expected),
+                Some(_) if self.subresource == "status" => object.set(field, expected),
+                Some(_) => {}
+            }
             if object[field] != expected.as_str() {
-                let message =
-                    format_args!("the object's {field} is {}, but the URL is for {expected:?}", object[field]);
-                return Err(Status::bad_request(message));
+                return Err(self.wrong_type(object, field, expected));
             }
         }
         Ok(())
+    }
+
+    /// To Kubernetes, a custom object's type is one more field to validate.
+    fn wrong_type(&self, object: &Value, field: &str, expected: &str) -> Status {
+        let sent = &object[field];
+        if self.kind().custom.is_none() {
+            return Status::bad_request(format_args!(
+                "the object's {field} is {sent}, but the URL is for {expected:?}"
+            ));
+        }
+        let error = FieldError::invalid(field, sent, format_args!("must be {expected}"));
+        Status::invalid(&GroupKind::new(self.kind().group(), object["kind"].text()), object.name(), &[error])
     }
 
     pub(crate) fn settle_namespace(&self, object: &mut Value) -> Result<()> {

@@ -8,7 +8,8 @@ mod authorization;
 mod bootstrap;
 mod catalog;
 mod decode;
-mod expiry;
+mod definition;
+mod derived;
 mod options;
 mod request;
 mod resource;
@@ -20,6 +21,7 @@ pub use api::{Api, Config};
 pub use authorization::{Action, ResourceAction};
 pub use catalog::Catalog;
 pub use decode::Body;
+pub use definition::Definition;
 pub use options::{
     DeleteOptions, FieldValidation, GetOptions, ListOptions, Propagation, Query, VersionMatch, WriteOptions,
 };

@@ -20,7 +20,7 @@ const CONVERSION_BATCH: usize = 512;
 /// One resource in one version.
 pub struct Resource {
     pub kind: Kind,
-    pub(crate) objects: Collection,
+    pub objects: Collection,
     /// Every kind that shows these objects, served or not, this one included.
     versions: Arc<[Kind]>,
     stamp: Stamp,
@@ -89,6 +89,10 @@ impl Resource {
         let mut converted = self.kind.stored_as.is_some().then(|| object.clone());
         let (stored, object) = (self.kind.stored(), converted.as_mut().unwrap_or(object));
         self.convert(slice::from_mut(object), &stored.api_version).await?;
+        if stored.custom.is_some() {
+            // Kubernetes applies these on every read. Applying them here lets a read send the record as it is.
+            stored.main.strategy.default(object);
+        }
         let record = self.encode(stored, object, now)?;
         if record.body().len() > MAX_OBJECT_BYTES {
             let message = format_args!("Request entity too large: an object may hold {MAX_OBJECT_BYTES} bytes");

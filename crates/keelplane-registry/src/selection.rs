@@ -1,6 +1,6 @@
 //! Which stored objects a list or a watch is about.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use keelplane_kinds::{Kind, Source};
 use keelplane_object::{
@@ -9,12 +9,15 @@ use keelplane_object::{
 };
 use keelplane_store::{Key, Record, Scope, Snapshot};
 
-use crate::{ListOptions, Request, Result};
+use crate::{ListOptions, Request, Resource, Result};
 
 const NAME: &str = "metadata.name";
 const NAMESPACE: &str = "metadata.namespace";
 
 /// A request's namespace and selectors. It reads only what records hold in their headers.
+///
+/// A custom kind's selectable fields depend on the version, and on a definition that may be newer than the record. So a
+/// selection that names one is matched against presented records, and any other against stored ones.
 pub(crate) struct Selection {
     /// The only namespace that can hold a match. It is "" for a cluster-wide kind.
     namespace: Option<Text>,
@@ -22,6 +25,7 @@ pub(crate) struct Selection {
     labels: LabelSelector,
     fields: FieldSelector,
     shards: ShardSelector,
+    pub(crate) needs_presented: bool,
 }
 
 impl Selection {
@@ -43,18 +47,23 @@ impl Selection {
             name: pinned(&request.name, NAME),
             labels: options.labels.clone(),
             shards: options.shards.clone(),
+            needs_presented: request.kind().custom.is_some()
+                && fields.terms().iter().any(|term| term.field != NAME && term.field != NAMESPACE),
             fields,
         })
     }
 
     pub(crate) fn matches(&self, record: &Record) -> bool {
+        self.matches_metadata(record) && self.fields.matches(|label| record.field(label))
+    }
+
+    fn matches_metadata(&self, record: &Record) -> bool {
         let field = |label: &str| match label {
             "metadata.uid" => Some(record.uid()),
             _ => record.field(label),
         };
         self.name.as_ref().is_none_or(|name| name == record.name())
             && self.labels.matches(|key| record.label(key))
-            && self.fields.matches(field)
             && self.shards.matches(field)
     }
 
@@ -64,7 +73,23 @@ impl Selection {
     }
 
     /// The matches in key order, from the first after a key.
-    pub(crate) fn scan<'a>(
+    pub(crate) async fn scan<'a>(
+        &'a self,
+        resource: &Resource,
+        snapshot: &'a Snapshot,
+        after: Option<&Key>,
+    ) -> Result<impl Iterator<Item = Cow<'a, Arc<Record>>> + use<'a>> {
+        let mut presented = Vec::new();
+        if self.needs_presented {
+            presented.extend(self.in_scope(snapshot, after).filter(|record| self.matches_metadata(record)).cloned());
+            resource.present_all(&mut presented).await?;
+        }
+        let stored = (!self.needs_presented).then(|| self.in_scope(snapshot, after)).into_iter().flatten();
+        let candidates = stored.map(Cow::Borrowed).chain(presented.into_iter().map(Cow::Owned));
+        Ok(candidates.filter(|record| self.matches(record)))
+    }
+
+    fn in_scope<'a>(
         &'a self,
         snapshot: &'a Snapshot,
         after: Option<&Key>,
@@ -73,7 +98,7 @@ impl Selection {
             Scope::Name(key) => (snapshot.get(&key).filter(|_| after < Some(&key)), None),
             _ => (None, Some(snapshot.range(self.namespace.as_deref(), after))),
         };
-        one.into_iter().chain(range.into_iter().flatten()).filter(|record| self.matches(record))
+        one.into_iter().chain(range.into_iter().flatten())
     }
 
     /// The narrowest of the store's scopes that holds every match.
@@ -88,13 +113,14 @@ impl Selection {
 
 /// The name under which records hold the field that a client calls `label`.
 fn stored_label(kind: &Kind, label: &str) -> Result<Text> {
+    let universal: &[&str] = if kind.custom.is_some() && !kind.is_namespaced { &[NAME] } else { &[NAME, NAMESPACE] };
     match kind.selectable.iter().find(|each| each.label == label).map(|each| &each.source) {
         Some(Source::Alias(stored)) => Ok(Text::const_new(stored)),
         Some(_) => Ok(label.into()),
-        None if label == NAME || label == NAMESPACE => Ok(label.into()),
+        None if universal.contains(&label) => Ok(label.into()),
         None => {
             let known: Vec<&str> =
-                kind.selectable.iter().map(|each| each.label.as_str()).chain([NAME, NAMESPACE]).collect();
+                kind.selectable.iter().map(|each| each.label.as_str()).chain(universal.iter().copied()).collect();
             let message = format_args!("field label not supported: {label}; {} has {}", kind.kind, known.join(", "));
             Err(Status::bad_request(message))
         }

@@ -5,7 +5,7 @@
 //! back end feed it to memory, where readers and watchers see it, and only then is it acknowledged.
 //!
 //! ```text
-//! put, delete ──▶ back end ──commits, in order──▶ state ──▶ get, Snapshot, Cursor
+//! put, delete ──▶ back end ──commits, in order──▶ state ──▶ get, Snapshot, Cursor, Tail
 //! ```
 
 mod backend;
@@ -16,6 +16,7 @@ mod record;
 mod snapshot;
 mod state;
 mod store;
+mod tail;
 mod watch;
 
 pub use backend::Expect;
@@ -25,4 +26,5 @@ pub use key::{Key, Revision};
 pub use record::{Record, Stamp, TypeMeta};
 pub use snapshot::{Records, Snapshot};
 pub use store::{Collection, Config, Store};
+pub use tail::Tail;
 pub use watch::{Cursor, Scope};

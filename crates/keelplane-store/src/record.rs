@@ -269,6 +269,12 @@ impl Record {
     }
 }
 
+impl PartialEq for Record {
+    fn eq(&self, other: &Self) -> bool {
+        self.revision == other.revision && (Arc::ptr_eq(&self.blob, &other.blob) || self.blob == other.blob)
+    }
+}
+
 /// Leaves out the body, which may be a Secret's.
 impl fmt::Debug for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,6 +3,7 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
+use imbl::ordmap::DiffItem;
 use keelplane_object::Text;
 
 use crate::{Change, Key, Record, Revision};
@@ -55,6 +56,18 @@ impl Snapshot {
             .range::<_, Key>((start, Bound::Unbounded))
             .take_while(move |(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace))
             .map(|(_, record)| record)
+    }
+
+    /// Each object that differs, as it is here and as it is in `later`. Nodes that the two share are skipped.
+    pub(crate) fn differences<'a>(
+        &'a self,
+        later: &'a Self,
+    ) -> impl Iterator<Item = (Option<&'a Arc<Record>>, Option<&'a Arc<Record>>)> {
+        self.objects.diff(&later.objects).map(|difference| match difference {
+            DiffItem::Add(_, current) => (None, Some(current)),
+            DiffItem::Update { old: (_, previous), new: (_, current) } => (Some(previous), Some(current)),
+            DiffItem::Remove(_, previous) => (Some(previous), None),
+        })
     }
 
     /// Like [`Snapshot::range`], but the iterator borrows nothing, so a response can own it.

@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Waker;
 use std::time::Duration;
 
@@ -168,6 +169,8 @@ pub(crate) struct Table {
     pub(crate) objects: Objects,
     pub(crate) history: History,
     pub(crate) watchers: Watchers,
+    /// The revision of its last write, or that at which the store was opened.
+    pub(crate) last_change: Arc<AtomicU64>,
     /// The size of `objects`.
     bytes: usize,
 }
@@ -175,7 +178,8 @@ pub(crate) struct Table {
 impl Table {
     fn new(objects: Objects, revision: Revision) -> Self {
         let bytes = objects.values().map(|record| record.blob().len()).sum();
-        Self { objects, history: History::starting_at(revision), watchers: Watchers::default(), bytes }
+        let last_change = Arc::new(AtomicU64::new(revision.0));
+        Self { objects, history: History::starting_at(revision), watchers: Watchers::default(), last_change, bytes }
     }
 
     fn apply(&mut self, Commit { key, revision, record: current, .. }: Commit, now: Time, wakers: &mut Vec<Waker>) {
@@ -185,6 +189,7 @@ impl Table {
         };
         self.bytes += current.as_ref().map_or(0, |record| record.blob().len());
         self.bytes -= previous.as_ref().map_or(0, |record| record.blob().len());
+        self.last_change.store(revision.0, Ordering::Release);
         let change = Change { revision, previous, current };
         self.watchers.notify(&key, &change, wakers);
         self.history.push(now, change);

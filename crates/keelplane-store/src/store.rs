@@ -8,7 +8,8 @@ use keelplane_object::time::Clock;
 use crate::backend::{Backend, Memory, Outcome, Sqlite, Write};
 use crate::state::{Name, Shared};
 use crate::{
-    Cursor, Expect, Expired, Key, OpenError, Record, Retention, Revision, Scope, Snapshot, Unavailable, WriteError,
+    Cursor, Expect, Expired, Key, OpenError, Record, Retention, Revision, Scope, Snapshot, Tail, Unavailable,
+    WriteError,
 };
 
 /// A store's settings.
@@ -106,6 +107,12 @@ impl Collection {
     /// Follows the changes in a scope that come after a revision.
     pub fn watch(&self, after: Revision, scope: Scope) -> Result<Cursor, Expired> {
         Cursor::open(&self.store.shared, &self.name, after, scope)
+    }
+
+    /// Follows the net changes of the whole collection, from when it was empty.
+    pub fn tail(&self) -> Tail {
+        let last_change = self.store.shared.write().table_mut(&self.name).last_change.clone();
+        Tail::new(self.clone(), last_change)
     }
 
     /// Stores a record under its key if what is there is as expected, and returns it with its revision.

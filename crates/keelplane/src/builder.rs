@@ -8,7 +8,6 @@ use keelplane_object::time::Clock;
 use keelplane_registry::{Api, Config};
 use keelplane_server::{Authenticator, Authority, ClientCas, Listener, Server, TokenFile};
 use keelplane_store::Store;
-use tokio::task::JoinSet;
 
 use crate::error::{Cause, Error};
 use crate::plane::{ControlPlane, Storage};
@@ -23,7 +22,7 @@ pub struct Builder {
     client_ca_file: Option<PathBuf>,
     token_auth_file: Option<PathBuf>,
     anonymous_auth: bool,
-    event_ttl: Duration,
+    controllers: keelplane_controllers::Config,
 }
 
 impl Builder {
@@ -35,7 +34,7 @@ impl Builder {
             client_ca_file: None,
             token_auth_file: None,
             anonymous_auth: true,
-            event_ttl: Config::default().event_ttl,
+            controllers: keelplane_controllers::Config::default(),
         }
     }
 
@@ -77,8 +76,9 @@ impl Builder {
     }
 
     /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
-    pub fn event_ttl(self, ttl: Duration) -> Self {
-        Self { event_ttl: ttl, ..self }
+    pub fn event_ttl(mut self, ttl: Duration) -> Self {
+        self.controllers.event_ttl = ttl;
+        self
     }
 
     /// Starts the plane on the current Tokio runtime. It is ready for requests when this returns.
@@ -102,10 +102,8 @@ impl Builder {
         let url = format!("https://{}", listener.address());
         let kubeconfig = authority.admin_kubeconfig(&url)?;
         let kubeconfig_path = cert_dir.map(|folder| authority.save(folder, &kubeconfig)).transpose()?;
-        let config = Config { clock, event_ttl: self.event_ttl };
-        let api = Api::start(storage.0.clone(), config).await.map_err(Cause::Bootstrap)?;
-        let mut upkeep = JoinSet::new();
-        upkeep.spawn(api.clone().maintain());
+        let api = Api::start(storage.0.clone(), Config { clock }).await.map_err(Cause::Bootstrap)?;
+        let upkeep = keelplane_controllers::start(&api, self.controllers);
         let server = Server::start(listener, &authority, authenticator, api)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
     }

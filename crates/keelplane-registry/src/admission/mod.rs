@@ -1,11 +1,14 @@
 //! Admission: the plugins that may edit or refuse a write after it has been authorized.
 
+mod definition_lifecycle;
 mod namespace_lifecycle;
+
+use std::sync::Arc;
 
 use keelplane_object::Value;
 use keelplane_store::Store;
 
-use crate::{Request, Result};
+use crate::{Catalog, Request, Result, derived::Derived};
 
 /// The kind of write that is being admitted. A patch is an update, or a create if it makes the object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +45,13 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    pub(crate) fn new(store: &Store) -> Self {
-        Self { plugins: vec![Box::new(namespace_lifecycle::NamespaceLifecycle::new(store))] }
+    pub(crate) fn new(store: &Store, catalog: &Arc<Derived<Catalog>>) -> Self {
+        Self {
+            plugins: vec![
+                Box::new(definition_lifecycle::DefinitionLifecycle { catalog: catalog.clone() }),
+                Box::new(namespace_lifecycle::NamespaceLifecycle::new(store)),
+            ],
+        }
     }
 
     pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use keelplane_object::Value;
 use keelplane_store::{Record, Revision};
 
 use super::failure;
@@ -15,6 +16,11 @@ impl Api {
         self.reach(options.resource_version).await?;
         let stored = request.resource.objects.get(&request.key()).ok_or_else(|| request.not_found())?;
         request.resource.present(stored).await
+    }
+
+    /// The newest state of the named object, parsed, for a caller in process that is about to change it.
+    pub async fn read(&self, request: &Request) -> Result<Value> {
+        self.original(request).await?.map(|original| original.object).ok_or_else(|| request.not_found())
     }
 
     /// Waits until memory holds `wanted`, or else every write that has been acknowledged.

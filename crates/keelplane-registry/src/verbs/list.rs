@@ -1,6 +1,6 @@
 //! List.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use keelplane_object::{Reason, Status, Value, value};
 use keelplane_store::{Key, Record, Revision, Snapshot};
@@ -35,7 +35,8 @@ impl Api {
             Some(token) => self.resume(request, options, PageToken::decode(token)?).await?,
             None => (self.first_snapshot(request, options).await?, None),
         };
-        let mut page = page(&snapshot, &selection, after.as_ref(), options);
+        let matches = selection.scan(&request.resource, &snapshot, after.as_ref()).await?;
+        let mut page = page(matches, snapshot.revision(), &selection, options);
         request.resource.present_all(&mut page.items).await?;
         Ok(page)
     }
@@ -70,13 +71,16 @@ impl Api {
     }
 }
 
-fn page(snapshot: &Snapshot, selection: &Selection, after: Option<&Key>, options: &ListOptions) -> Listing {
+fn page<'a>(
+    mut matches: impl Iterator<Item = Cow<'a, Arc<Record>>>,
+    revision: Revision,
+    selection: &Selection,
+    options: &ListOptions,
+) -> Listing {
     // resourceVersion=0 asks for the cheapest answer, which Kubernetes gives in one piece.
     let limit = options.limit.filter(|_| options.resource_version != Some(Revision::NONE));
-    let mut matches = selection.scan(snapshot, after);
-    let items: Vec<_> = matches.by_ref().take(limit.unwrap_or(usize::MAX)).cloned().collect();
+    let items: Vec<_> = matches.by_ref().take(limit.unwrap_or(usize::MAX)).map(Cow::into_owned).collect();
     let last_of_page = items.last().filter(|_| matches.next().is_some());
-    let revision = snapshot.revision();
     Listing {
         continue_token: last_of_page.map(|last| PageToken { revision, after: last.key() }.encode()),
         remaining: (last_of_page.is_some() && selection.takes_all()).then(|| 1 + matches.count()),

@@ -2,16 +2,24 @@
 //!
 //! A watch is pulled: it holds a place in the store's log and reads on only when its caller asks. One whose client
 //! has stalled therefore costs nothing, and is told 410 if the log has moved on by the time it asks again.
+//!
+//! A watch of a custom kind ends when its definition changes or goes, once it has sent what happened before that.
 
-use std::{pin::Pin, sync::Arc, time::Duration, vec};
+use std::{borrow::Cow, pin::Pin, sync::Arc, time::Duration, vec};
 
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, OptionFuture},
+};
 use keelplane_object::{Status, Value, time::Clock, value};
-use keelplane_store::{Change, Cursor, Record, Revision, WatchError};
-use tokio::time::{Sleep, sleep};
+use keelplane_store::{Change, Cursor, Key, Record, Revision, Scope, WatchError};
+use tokio::{
+    task::coop,
+    time::{Sleep, sleep},
+};
 
 use super::failure;
-use crate::{Api, ListOptions, Request, Resource, Result, selection::Selection};
+use crate::{Api, Definition, ListOptions, Request, Resource, Result, selection::Selection};
 
 /// A watch with no timeout of its own ends after between one and two times this, so that clients spread out.
 const MIN_DURATION: Duration = Duration::from_secs(30 * 60);
@@ -57,6 +65,8 @@ pub struct Watch {
     deadline: Pin<Box<Sleep>>,
     /// Absent if the client takes no bookmarks.
     next_bookmark: Option<BoxFuture<'static, ()>>,
+    /// Absent for a built-in kind.
+    retirement: Option<BoxFuture<'static, Revision>>,
 }
 
 enum Phase {
@@ -67,6 +77,8 @@ enum Phase {
         cursor: Cursor,
     },
     Following(Cursor),
+    /// Sending what happened up to the revision at which the resource was retired.
+    Draining(Cursor, Revision),
     /// Kubernetes reports an unusable version inside the stream, after a 200.
     Refused(Status),
     Ended,
@@ -84,7 +96,29 @@ impl Api {
             phase,
             deadline: Box::pin(sleep(duration.min(MAX_DURATION))),
             next_bookmark: options.allow_bookmarks.then(|| bookmark_timer(self.clock())),
+            retirement: request
+                .kind()
+                .custom
+                .is_some()
+                .then(|| self.clone().retirement(request.resource.clone()).boxed()),
         })
+    }
+
+    /// Waits until a custom resource is no longer served as it was, and returns a revision at which that is so.
+    async fn retirement(self, resource: Arc<Resource>) -> Revision {
+        let definitions = self.store().collection(Definition::COLLECTION);
+        let scope = Scope::Name(Key::new("", &resource.kind.resource.to_string()));
+        loop {
+            let checked_at = self.store().revision();
+            if !self.catalog().serves(&resource) {
+                return self.store().revision();
+            }
+            if let Ok(mut cursor) = definitions.watch(checked_at, scope.clone())
+                && let Err(WatchError::Closed) = cursor.next().await
+            {
+                return self.store().revision();
+            }
+        }
     }
 
     async fn first_phase(&self, request: &Request, options: &ListOptions, selection: &Selection) -> Result<Phase> {
@@ -101,7 +135,8 @@ impl Api {
         if !sends_state {
             return Ok(Phase::Following(cursor));
         }
-        let objects = selection.scan(&snapshot, None).cloned().collect::<Vec<_>>().into_iter();
+        let objects =
+            Vec::from_iter(selection.scan(&request.resource, &snapshot, None).await?.map(Cow::into_owned)).into_iter();
         Ok(Phase::Initial {
             objects,
             marks_end: options.send_initial_events.is_some() && options.allow_bookmarks,
@@ -147,6 +182,7 @@ impl Watch {
                 Ok(Vec::from_iter(end))
             }
             Phase::Following(cursor) => self.follow(cursor).await,
+            Phase::Draining(cursor, last) => self.drain(cursor, last).await,
             Phase::Refused(status) => Err(status),
             Phase::Ended => Ok(Vec::new()),
         }
@@ -154,7 +190,8 @@ impl Watch {
 
     async fn follow(&mut self, mut cursor: Cursor) -> Result<Vec<WatchEvent>> {
         let takes_bookmarks = self.next_bookmark.is_some();
-        let bookmark_due = futures_util::future::OptionFuture::from(self.next_bookmark.as_mut());
+        let bookmark_due = OptionFuture::from(self.next_bookmark.as_mut());
+        let retired = OptionFuture::from(self.retirement.as_mut());
         let events = tokio::select! {
             biased;
             () = &mut self.deadline => {
@@ -162,12 +199,13 @@ impl Watch {
                 let last = takes_bookmarks.then(|| self.bookmark(&cursor, Value::Null)).transpose()?;
                 return Ok(Vec::from_iter(last));
             }
+            Some(last) = retired => return self.drain(cursor, last).await,
             Some(()) = bookmark_due => {
                 self.next_bookmark = Some(bookmark_timer(&self.clock));
                 vec![self.bookmark(&cursor, Value::Null)?]
             }
             changes = cursor.next() => match changes {
-                Ok(changes) => changes.iter().filter_map(|change| event(change, &self.selection)).collect(),
+                Ok(changes) => events(changes, &self.selection, &self.resource).await?,
                 Err(WatchError::Closed) => return Ok(Vec::new()),
                 Err(WatchError::Expired(expired)) => return Err(failure::too_old(expired)),
             },
@@ -176,10 +214,26 @@ impl Watch {
         Ok(events)
     }
 
+    async fn drain(&mut self, mut cursor: Cursor, last: Revision) -> Result<Vec<WatchEvent>> {
+        // Unconstrained, so that the cursor is pending only if it has nothing left.
+        let ready = (cursor.revision() < last).then(|| coop::unconstrained(cursor.next()).now_or_never()).flatten();
+        let Some(Ok(changes)) = ready else { return Ok(Vec::new()) };
+        self.phase = Phase::Draining(cursor, last);
+        events(changes, &self.selection, &self.resource).await
+    }
+
     fn bookmark(&self, cursor: &Cursor, annotations: Value) -> Result<WatchEvent> {
         let blank = self.resource.blank(value!({"annotations": annotations}), self.clock.now())?;
         Ok(WatchEvent::Bookmark(Arc::new(blank.at(cursor.revision()))))
     }
+}
+
+async fn events(mut changes: Vec<Change>, selection: &Selection, resource: &Resource) -> Result<Vec<WatchEvent>> {
+    if selection.needs_presented {
+        let states = changes.iter_mut().flat_map(|change| [&mut change.previous, &mut change.current]);
+        resource.present_all(Vec::from_iter(states.flatten())).await?;
+    }
+    Ok(changes.iter().filter_map(|change| event(change, selection)).collect())
 }
 
 /// What a change means to a watcher. An object that enters or leaves the selection is added or deleted.

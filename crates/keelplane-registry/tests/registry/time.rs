@@ -11,7 +11,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 async fn start() -> Api {
     let clock = Clock::new();
     let store = Store::in_memory(keelplane_store::Config { clock: clock.clone(), ..Default::default() });
-    Api::start(store, Config { clock, ..Config::default() }).await.unwrap()
+    Api::start(store, Config { clock }).await.unwrap()
 }
 
 fn request(api: &Api, plural: &str) -> Request {
@@ -57,21 +57,4 @@ async fn old_versions_and_their_continue_tokens_expire() {
     assert!(refusal.is(Reason::Expired));
     let rest = api.list(&configmaps, &resume(refusal.continue_token.as_ref().unwrap())).await.unwrap();
     assert_eq!(Vec::from_iter(rest.items.iter().map(|item| item.name())), ["b", "c", "d"]);
-}
-
-#[tokio::test]
-async fn an_event_goes_an_hour_after_its_last_write() {
-    let api = start().await;
-    let events = request(&api, "events");
-    create(&api, "events", "old").await;
-    api.clock().advance(40 * MINUTE);
-    let since = ListOptions { resource_version: Some(create(&api, "events", "new").await), ..ListOptions::default() };
-    let mut watch = api.watch(&events, &since).await.unwrap();
-    tokio::spawn(api.clone().maintain());
-
-    for name in ["old", "new"] {
-        api.clock().advance(31 * MINUTE);
-        let gone = watch.next().await.unwrap().unwrap();
-        assert!(matches!(&gone[..], [WatchEvent::Deleted(event)] if event.name() == name));
-    }
 }

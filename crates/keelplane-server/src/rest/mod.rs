@@ -78,10 +78,8 @@ impl Rest {
             return Box::pin(self.serve_path(head)).await;
         };
         route.authorize(&self.api, &user, &head.query)?;
-        let catalog = self.api.catalog();
-        let (verb, request) = match route.resolve(head.method, &catalog, user) {
-            Err(_) if !discovery::serves_group(&catalog, route.group) => return Ok(status::no_such_page()),
-            resolved => resolved?,
+        let Some((verb, request)) = route.resolve(head.method, &self.api.catalog(), user)? else {
+            return Ok(status::no_such_page());
         };
         let outcome = tokio::time::timeout(head.patience()?, self.perform(verb, &request, head, body)).await;
         let late =

@@ -10,8 +10,8 @@
 use std::sync::Arc;
 
 use http::Method;
-use keelplane_kinds::Verb;
-use keelplane_object::{Status, names, selector::FieldSelector};
+use keelplane_kinds::{Kind, Verb};
+use keelplane_object::{Reason, Status, names, selector::FieldSelector};
 use keelplane_registry::{Action, Api, Catalog, Query, Request, ResourceAction, User};
 
 use super::status;
@@ -20,7 +20,7 @@ use super::status;
 pub(super) struct Route<'a> {
     /// `None` for a method that means nothing here.
     verb: Option<Verb>,
-    pub group: &'a str,
+    group: &'a str,
     version: &'a str,
     namespace: &'a str,
     plural: &'a str,
@@ -78,21 +78,42 @@ impl<'a> Route<'a> {
         api.authorize(user, &Action::Resource(action))
     }
 
-    /// Finds what the path names: 404 if nothing has this shape, and 405 if it does not take the method.
+    /// Finds what the path names. `None` means that it lies outside every API that is served.
     pub(super) fn resolve(
         &self,
         method: &Method,
         catalog: &Catalog,
         user: Arc<User>,
-    ) -> Result<(Verb, Request), Status> {
-        let resource = catalog.resource(self.group, self.version, self.plural).ok_or_else(status::no_such_path)?;
-        let (kind, has_name) = (&resource.kind, !self.name.is_empty());
+    ) -> Result<Option<(Verb, Request)>, Status> {
+        let Some(resource) = catalog.resource(self.group, self.version, self.plural) else {
+            return if catalog.is_builtin(self.group) { Err(status::no_such_path()) } else { Ok(None) };
+        };
+        let (kind, mut request) = (&resource.kind, Request::new(user, resource.clone()));
+        let verb = match &kind.custom {
+            None => self.builtin_verb(method, kind)?,
+            Some(_) if !self.fits_scope(kind) => return Ok(None),
+            Some(custom) => {
+                custom.deprecation.iter().for_each(|warning| request.warnings.add(warning));
+                self.custom_verb(kind)?
+            }
+        };
+        names::path_segment(self.name)
+            .map_err(|flaws| Status::bad_request(format_args!("Name parameter invalid: {:?}: {flaws}", self.name)))?;
+        if kind.is_namespaced {
+            request.namespace = self.namespace.into();
+        }
+        (request.name, request.subresource) = (self.name.into(), self.subresource.into());
+        Ok(Some((verb, request)))
+    }
+
+    /// 404 if the kind has no path of this shape, and 405 if that does not take the method.
+    fn builtin_verb(&self, method: &Method, kind: &Kind) -> Result<Verb, Status> {
         let endpoint = kind.endpoint(self.subresource).ok_or_else(status::no_such_path)?;
-        let is_own_namespace = !kind.is_namespaced && self.plural == "namespaces" && self.name == self.namespace;
-        let namespace = if is_own_namespace { "" } else { self.namespace };
-        let spans_namespaces = kind.is_namespaced && namespace.is_empty();
+        let has_name = !self.name.is_empty();
+        let is_own_namespace = self.plural == "namespaces" && self.name == self.namespace;
+        let spans_namespaces = kind.is_namespaced && self.namespace.is_empty();
         let is_misshapen = self.has_excess
-            || (!kind.is_namespaced && !namespace.is_empty())
+            || (!kind.is_namespaced && !self.namespace.is_empty() && !is_own_namespace)
             || (spans_namespaces && has_name)
             || (!self.subresource.is_empty() && (!has_name || self.verb == Some(Verb::Watch)));
         if is_misshapen {
@@ -105,11 +126,29 @@ impl<'a> Route<'a> {
             Verb::Get | Verb::List | Verb::Watch | Verb::Delete => true,
         };
         let verb = self.verb.filter(|&verb| endpoint.verbs.contains(verb) && method != Method::HEAD).filter(fits);
-        let verb = verb.ok_or_else(status::no_such_method)?;
-        names::path_segment(self.name)
-            .map_err(|flaws| Status::bad_request(format_args!("Name parameter invalid: {:?}: {flaws}", self.name)))?;
-        let (namespace, name, subresource) = (namespace.into(), self.name.into(), self.subresource.into());
-        Ok((verb, Request { namespace, name, subresource, ..Request::new(user, resource.clone()) }))
+        verb.ok_or_else(status::no_such_method)
+    }
+
+    fn fits_scope(&self, kind: &Kind) -> bool {
+        let reads_many = matches!(self.verb, Some(Verb::List | Verb::Watch));
+        if self.namespace.is_empty() { !kind.is_namespaced || reads_many } else { kind.is_namespaced }
+    }
+
+    /// Kubernetes routes custom kinds by the verb alone, so it lets more shapes through and words its refusals anew.
+    fn custom_verb(&self, kind: &Kind) -> Result<Verb, Status> {
+        let resource = &kind.resource;
+        let endpoint = kind.endpoint(self.subresource).ok_or_else(|| Status::not_found(resource, self.name))?;
+        match self.verb.filter(|&verb| endpoint.verbs.contains(verb)) {
+            Some(Verb::Update | Verb::Patch) if self.name.is_empty() => {
+                Err(Status::bad_request("name must be provided"))
+            }
+            Some(verb) => Ok(verb),
+            None => {
+                let verb = self.verb.map_or("this method", Verb::as_str);
+                let message = format_args!("{verb} is not supported on resources of kind \"{resource}\"");
+                Err(Status::new(Reason::MethodNotAllowed, message).about(resource, ""))
+            }
+        }
     }
 }
 

@@ -64,13 +64,24 @@ fn resource_entry(kind: &Kind) -> Value {
 }
 
 fn subresource_entry(kind: &Kind, endpoint: &Endpoint) -> Value {
-    value!({
+    let mut entry = value!({
         "name": format_text!("{}/{}", kind.plural(), endpoint.name),
         "singularName": "",
         "namespaced": kind.is_namespaced,
         "kind": &kind.kind,
         "verbs": verbs(endpoint),
-    })
+    });
+    if endpoint.scale.is_some() {
+        entry.make_map().extend(response_kind(kind, endpoint).entries().map(|(key, value)| (key.clone(), value)));
+    }
+    entry
+}
+
+fn response_kind(kind: &Kind, endpoint: &Endpoint) -> Value {
+    match endpoint.scale {
+        Some(_) => value!({"group": "autoscaling", "version": "v1", "kind": "Scale"}),
+        None => value!({"group": kind.group(), "version": kind.version(), "kind": &kind.kind}),
+    }
 }
 
 /// Changes when the stored version does, which tells a storage migrator to rewrite the objects.
@@ -99,13 +110,12 @@ pub(super) fn aggregated<'a>(groups: impl Iterator<Item = &'a Group<'a>>) -> Val
 }
 
 fn aggregated_resource(kind: &Kind) -> Value {
-    let response_kind = value!({"group": kind.group(), "version": kind.version(), "kind": &kind.kind});
-    let subresource = |endpoint: &Endpoint| value!({"subresource": endpoint.name, "responseKind": &response_kind, "verbs": verbs(endpoint)});
+    let subresource = |endpoint: &Endpoint| value!({"subresource": endpoint.name, "responseKind": response_kind(kind, endpoint), "verbs": verbs(endpoint)});
     let mut entry = value!({
         "resource": kind.plural(),
         "singularResource": &kind.singular,
         "scope": if kind.is_namespaced { "Namespaced" } else { "Cluster" },
-        "responseKind": &response_kind,
+        "responseKind": response_kind(kind, &kind.main),
         "verbs": verbs(&kind.main),
     });
     add_aliases(&mut entry, kind);

@@ -1,8 +1,9 @@
 //! The catalog as groups of versions, in the order that clients are to prefer them.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use keelplane_kinds::Kind;
+use keelplane_object::version_order;
 use keelplane_registry::{Catalog, Resource};
 
 /// Where groups share a resource's name, kubectl takes the first. Other groups follow these, by name.
@@ -63,25 +64,6 @@ fn group(resources: &[Arc<Resource>]) -> Option<Group<'_>> {
     };
     let by_version = resources.chunk_by(|a, b| a.kind.version() == b.kind.version());
     let mut versions: Vec<Version> = by_version.filter_map(version).collect();
-    versions.sort_by_key(|version| Reverse(maturity(version.name)));
+    versions.sort_by_key(|version| version_order(version.name));
     Some(Group { name: resources.first()?.kind.group(), versions })
-}
-
-/// Stable outranks beta, and beta alpha; then the numbers decide. A name of another form ranks lowest.
-fn maturity(version: &str) -> Option<(u8, u64, u64)> {
-    let numbers = version.strip_prefix('v')?;
-    let staged = |stage, word| numbers.split_once(word).map(|(major, minor)| (stage, major, minor));
-    let (stage, major, minor) = staged(0, "alpha").or(staged(1, "beta")).unwrap_or((2, numbers, "0"));
-    Some((stage, major.parse().ok()?, minor.parse().ok()?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn versions_rank_by_stage_then_number() {
-        let best_first = ["v10", "v2", "v1", "v11beta2", "v10beta3", "v3beta1", "v12alpha1", "v11alpha2", "foo1"];
-        assert!(best_first.map(maturity).is_sorted_by(|a, b| a > b));
-    }
 }

@@ -8,6 +8,7 @@ use std::{collections::HashMap, sync::Arc};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use bytes::Bytes;
 use http::{HeaderValue, Response, StatusCode, header};
+use keelplane_kinds::Kind;
 use keelplane_object::{Status, Text, Value};
 use keelplane_registry::Catalog;
 use keelplane_schema::Format;
@@ -56,7 +57,7 @@ impl Discovery {
         let resources = |group: &str, version: &str| Topic::Resources { group: group.into(), version: version.into() };
         let topic = match *segments {
             ["api", version] => resources("", version),
-            ["apis", group, ..] if group.is_empty() || !serves_group(&catalog, group) => {
+            ["apis", group, ref rest @ ..] if !is_known(&catalog, group, rest) => {
                 return Ok(status::no_such_page());
             }
             ["apis", group] => Topic::Group(group.into()),
@@ -129,8 +130,10 @@ impl Topic {
     }
 }
 
-pub(super) fn serves_group(catalog: &Catalog, group: &str) -> bool {
-    catalog.resources().binary_search_by(|resource| resource.kind.group().cmp(group)).is_ok()
+/// Whether a path under `/apis/GROUP` is inside an API. A built-in group answers for all of its paths.
+fn is_known(catalog: &Catalog, group: &str, rest: &[&str]) -> bool {
+    let has_path = |kind: &Kind| kind.group() == group && (rest.is_empty() || rest == [kind.version()]);
+    !group.is_empty() && (catalog.is_builtin(group) || catalog.resources().iter().any(|each| has_path(&each.kind)))
 }
 
 /// The path of every discovery document.

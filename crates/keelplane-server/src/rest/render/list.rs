@@ -50,7 +50,10 @@ impl Renderer {
     }
 
     /// The list but for its items, and the key that they go under.
-    fn shell(&self, metadata: Value) -> (Value, &'static str) {
+    fn shell(&self, mut metadata: Value) -> (Value, &'static str) {
+        if self.view == View::Object && self.kind().custom.is_some() {
+            metadata.set_default("continue", "");
+        }
         let kind = match self.view {
             View::Object => self.kind().list_kind.as_str(),
             View::Metadata { .. } => METADATA_LIST,
@@ -107,7 +110,7 @@ impl Renderer {
         }
         let start = out.len();
         match self.view {
-            View::Object => record.write_json(out, None),
+            View::Object => record.write_json(out, self.kind().custom.is_some().then(|| self.type_meta())),
             View::Metadata { api_version } => write_metadata_only(out, record, api_version),
             View::Row { api_version, include } => {
                 self.write_row(out, record, &self.parse(record)?, api_version, include)

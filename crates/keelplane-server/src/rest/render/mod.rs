@@ -44,7 +44,7 @@ pub(super) struct Renderer {
 
 impl Renderer {
     pub(super) fn negotiate(head: &Head, verb: Verb, resource: &Arc<Resource>, clock: &Clock) -> Result<Self, Status> {
-        let (view, style) = view::negotiate(head, verb)?;
+        let (view, style) = view::negotiate(head, verb, &resource.kind)?;
         Ok(Self { resource: resource.clone(), view, style, clock: clock.clone() })
     }
 

@@ -1,6 +1,6 @@
 //! How much of an object a client wants to see.
 
-use keelplane_kinds::Verb;
+use keelplane_kinds::{Kind, Verb};
 use keelplane_object::{Reason, Status};
 use keelplane_schema::Format;
 
@@ -31,8 +31,10 @@ pub(super) enum Include {
 }
 
 /// Settles the answer's form before the verb runs, so that no write is made whose answer would be refused.
-pub(super) fn negotiate(head: &Head, verb: Verb) -> Result<(View, Style), Status> {
-    let (wish, target) = negotiate::choose(head.headers, known_target)?;
+pub(super) fn negotiate(head: &Head, verb: Verb, kind: &Kind) -> Result<(View, Style), Status> {
+    // A custom object has no protobuf form, though its metadata has.
+    let exists = |wish: &Wish| kind.custom.is_none() || wish.format != Format::Protobuf || wish.target.is_some();
+    let (wish, target) = negotiate::choose(head.headers, |wish| known_target(wish).filter(|_| exists(wish)))?;
     let is_list = matches!(verb, Verb::List | Verb::DeleteCollection);
     let view = match target {
         None => View::Object,

@@ -1,0 +1,106 @@
+//! The loop that every controller runs in.
+//!
+//! ```text
+//! store ──changes──▶ informers ──keys──▶ queue ──▶ reconciles, many at once ──writes──▶ Api
+//!                                          ▲──────── again later, or back off ───┘
+//! ```
+//!
+//! One task owns a controller's informers and queue, so neither needs a lock. Each reconcile is a task of its own: they
+//! use every core, and their writes share fsyncs. An idle controller is that one sleeping task.
+
+mod informer;
+mod queue;
+#[cfg(test)]
+mod tests;
+
+use std::{fmt::Debug, hash::Hash, panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::{FutureExt, future::OptionFuture};
+use keelplane_object::{Reason, Status, time::Time};
+use keelplane_registry::{Api, Definition, Result};
+use tokio::task::JoinSet;
+
+use informer::Informers;
+pub(crate) use informer::Source;
+use queue::Queue;
+
+/// The reconciles of one controller that run at once. Most of a reconcile's time is the wait for the disk.
+const MAX_IN_FLIGHT: usize = 256;
+
+/// Brings some part of the cluster to the state that it should be in.
+pub(crate) trait Controller: Send + Sync + 'static {
+    /// For the log.
+    const NAME: &str;
+
+    /// A unit of work. One key is never reconciled twice at once.
+    type Key: Clone + Debug + Hash + Ord + Send + Sync + 'static;
+
+    /// What it watches. If that includes the definitions, it is asked again whenever they change.
+    fn sources(&self, _api: &Api) -> Vec<Source<Self::Key>> {
+        Vec::new()
+    }
+
+    /// Work to start with, besides that for the objects which its sources already hold.
+    fn first_keys(&self, _api: &Api) -> Vec<Self::Key> {
+        Vec::new()
+    }
+
+    /// Does what the objects call for as they are now. After an error it is called again, with backoff.
+    fn reconcile(&self, api: &Api, key: &Self::Key) -> impl Future<Output = Result<Next>> + Send;
+}
+
+/// When a key needs another look, even if nothing changes.
+#[derive(Clone, Copy)]
+pub(crate) enum Next {
+    OnChange,
+    /// By the plane's clock.
+    At(Time),
+}
+
+/// Runs a controller until the future is dropped or the store is closed.
+pub(crate) async fn run<C: Controller>(api: Api, controller: C) {
+    let (controller, clock) = (Arc::new(controller), api.clock());
+    let (mut queue, mut running) = (Queue::default(), JoinSet::new());
+    let mut informers = Informers::new(api.store());
+    informers.follow(controller.sources(&api));
+    queue.extend(controller.first_keys(&api));
+    loop {
+        while running.len() < MAX_IN_FLIGHT
+            && let Some(key) = queue.start()
+        {
+            running.spawn(reconcile(api.clone(), controller.clone(), key));
+        }
+        let alarm = OptionFuture::from(queue.next_due().map(|due| clock.sleep_until(due)));
+        tokio::select! {
+            news = informers.next() => {
+                let Ok((collection, keys)) = news else { return };
+                queue.extend(keys);
+                if collection == Definition::COLLECTION {
+                    informers.follow(controller.sources(&api));
+                }
+            }
+            Some(ended) = running.join_next() => match ended {
+                Ok((key, Some(next))) => queue.succeed(key, next),
+                Ok((key, None)) => queue.fail(key, clock.now()),
+                // Only a runtime that is shutting down cancels them.
+                Err(_) => return,
+            },
+            Some(()) = alarm => queue.wake(clock.now()),
+        }
+    }
+}
+
+/// `None` is a failure, which has been logged.
+async fn reconcile<C: Controller>(api: Api, controller: Arc<C>, key: C::Key) -> (C::Key, Option<Next>) {
+    let outcome = AssertUnwindSafe(controller.reconcile(&api, &key)).catch_unwind().await;
+    let outcome = outcome.unwrap_or_else(|_| Err(Status::internal("the controller panicked")));
+    match &outcome {
+        // Losing a race with another writer is routine.
+        Err(status) if status.is(Reason::Conflict) || status.is(Reason::NotFound) => {
+            tracing::debug!(controller = C::NAME, ?key, cause = status.message, "will try again");
+        }
+        Err(status) => tracing::warn!(controller = C::NAME, ?key, cause = status.message, "will try again"),
+        Ok(_) => {}
+    }
+    (key, outcome.ok())
+}
