@@ -2,10 +2,13 @@
 
 use keelplane_object::{Value, value};
 
+use super::Dialect;
 use crate::{Field, ListType, MapType, Type};
 
-pub(super) fn of_type(ty: &Type) -> Value {
+pub(super) fn of_type(ty: &Type, dialect: Dialect) -> Value {
     match ty {
+        Type::Quantity if dialect == Dialect::V2 => value!({"type": "string"}),
+        Type::IntOrString if dialect == Dialect::V2 => value!({"type": "string", "format": "int-or-string"}),
         Type::Bool => value!({"type": "boolean"}),
         Type::Int32 => value!({"type": "integer", "format": "int32"}),
         Type::Int64 => value!({"type": "integer", "format": "int64"}),

@@ -1,7 +1,10 @@
-//! Schemas as OpenAPI v3 spells them.
+//! Schemas as OpenAPI spells them, and its documents as bytes.
 //!
 //! A named type is written once, as a component, and referred to wherever it is used. Other types are written in place.
 
+mod custom;
+mod encoding;
+mod gnostic;
 mod keywords;
 #[cfg(test)]
 mod tests;
@@ -11,24 +14,44 @@ use std::collections::BTreeMap;
 use keelplane_object::{Text, Value, format_text, split_api_version, value};
 
 use crate::{Field, Schema, SchemaRef, Struct, Type, builtin};
+pub use custom::CustomKind;
+pub use encoding::{Chapter, Encoding, Piece};
 
-/// Collects the `components.schemas` of one document: the types that it refers to, and all that those contain.
+/// A major version of OpenAPI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// Also called Swagger. Kubernetes publishes no defaults, nulls or alternatives in it.
+    V2,
+    V3,
+}
+
+impl Dialect {
+    fn reference(self, name: &str) -> Value {
+        let section = if self == Self::V2 { "definitions" } else { "components/schemas" };
+        value!({"$ref": format_text!("#/{section}/{name}")})
+    }
+}
+
+/// Collects the named schemas of one document: the types that it refers to, and all that those contain.
 pub struct Components<'a> {
+    dialect: Dialect,
     descriptions: &'a Value,
     referred: BTreeMap<&'static str, SchemaRef>,
+    /// The custom kinds, which are spelled already.
+    defined: Vec<(Text, Value)>,
 }
 
 impl<'a> Components<'a> {
     /// `descriptions` is an object of texts, under `name` for a type and `name/field` for its fields.
-    pub fn new(descriptions: &'a Value) -> Self {
-        Self { descriptions, referred: BTreeMap::new() }
+    pub fn new(dialect: Dialect, descriptions: &'a Value) -> Self {
+        Self { dialect, descriptions, referred: BTreeMap::new(), defined: Vec::new() }
     }
 
     /// What stands for `schema` in the document: a reference if it has a name, or else the schema itself.
     pub fn mention(&mut self, schema: &SchemaRef) -> Value {
         let Some(name) = schema.name else { return self.spell_out(schema) };
         self.referred.entry(name).or_insert_with(|| schema.clone());
-        value!({"$ref": format_text!("#/components/schemas/{name}")})
+        self.dialect.reference(name)
     }
 
     /// The components, by name.
@@ -37,7 +60,12 @@ impl<'a> Components<'a> {
         while let Some((name, schema)) = self.referred.pop_first() {
             written.entry(name).or_insert_with(|| self.component(name, &schema));
         }
-        Value::Object(written.into_iter().collect())
+        self.defined.extend(written.into_iter().map(|(name, component)| (name.into(), component)));
+        Value::Object(self.defined.into_iter().collect())
+    }
+
+    fn description(&self, owner: &str, field: &str) -> &'a Value {
+        &self.descriptions[format_text!("{owner}/{field}").as_str()]
     }
 
     fn component(&mut self, name: &str, schema: &Schema) -> Value {
@@ -50,7 +78,7 @@ impl<'a> Components<'a> {
     }
 
     fn spell_out(&mut self, schema: &Schema) -> Value {
-        let mut spelled = keywords::of_type(&schema.ty);
+        let mut spelled = keywords::of_type(&schema.ty, self.dialect);
         spelled.set("enum", unless_empty(schema.allowed.iter().collect()));
         match &schema.ty {
             Type::List(list) => spelled.set("items", self.element(&list.items)),
@@ -68,8 +96,8 @@ impl<'a> Components<'a> {
     fn properties(&mut self, owner: &str, fields: &Struct) -> Value {
         let property = |field: &Field| -> (Text, Value) {
             let mut notes = keywords::of_field(field);
-            notes.set("description", &self.descriptions[format_text!("{owner}/{}", field.name).as_str()]);
-            (field.name.clone(), annotated(self.mention(&field.schema), notes))
+            notes.set("description", self.description(owner, &field.name));
+            (field.name.clone(), annotated(self.mention(&field.schema), notes, self.dialect))
         };
         unless_empty(Value::Object(fields.fields().iter().map(property).collect()))
     }
@@ -82,7 +110,7 @@ impl<'a> Components<'a> {
             Type::Struct(_) => value!({"default": {}}),
             _ => Value::object(),
         };
-        annotated(self.mention(schema), notes)
+        annotated(self.mention(schema), notes, self.dialect)
     }
 }
 
@@ -93,8 +121,12 @@ pub fn group_version_kind(api_version: &str, kind: &str) -> Value {
 }
 
 /// Adds keywords to a schema. OpenAPI 3.0 ignores whatever stands beside a `$ref`, so that is wrapped first.
-fn annotated(schema: Value, mut notes: Value) -> Value {
-    let mut schema = if schema.has("$ref") && !notes.is_empty() { value!({"allOf": [schema]}) } else { schema };
+fn annotated(mut schema: Value, mut notes: Value, dialect: Dialect) -> Value {
+    if dialect == Dialect::V2 {
+        notes.take("default");
+    } else if schema.has("$ref") && !notes.is_empty() {
+        schema = value!({"allOf": [schema]});
+    }
     schema.make_map().extend(std::mem::take(notes.make_map()));
     schema
 }

@@ -14,3 +14,4 @@ pub use decode::decode;
 pub use encode::encode;
 pub use envelope::{Envelope, ListFrame, decode_object, encode_object, write_watch_event, write_watch_frame};
 pub(crate) use layout::Layout;
+pub(crate) use wire::Writer;

@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Appends fields to a message.
-pub(super) trait Writer {
+pub(crate) trait Writer {
     fn varint(&mut self, value: u64);
 
     fn int(&mut self, number: u32, value: i64);

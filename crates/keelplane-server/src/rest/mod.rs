@@ -94,7 +94,7 @@ impl Rest {
         let segments: Vec<&str> = head.path.trim_matches('/').split('/').collect();
         match *segments {
             ["api" | "apis", ..] => self.discovery.serve(self.api.catalog(), head, &segments),
-            ["openapi", ..] => self.openapi.serve(self.api.catalog(), head).await,
+            ["openapi", ref rest @ ..] => self.openapi.serve(self.api.catalog(), head, rest).await,
             ["version"] => head.require_get().and_then(|()| indented(&version::info())),
             [""] => indented(&value!({"paths": self.paths()})),
             [probe] => Ok(health::serve(self, probe, None, &head.query).await),
@@ -105,7 +105,7 @@ impl Rest {
 
     fn paths(&self) -> Vec<String> {
         let mut paths = discovery::paths(&self.api.catalog());
-        paths.extend(health::paths().chain(["/openapi/v3", "/version"].map(String::from)));
+        paths.extend(health::paths().chain(["/openapi/v2", "/openapi/v3", "/version"].map(String::from)));
         paths.sort();
         paths
     }

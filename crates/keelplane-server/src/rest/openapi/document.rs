@@ -5,10 +5,13 @@ use std::{io::Read, sync::LazyLock};
 use flate2::read::DeflateDecoder;
 use keelplane_kinds::{Kind, Verb};
 use keelplane_object::{Map, Value, json, value};
-use keelplane_schema::openapi::Components;
+use keelplane_schema::{
+    builtin,
+    openapi::{Components, CustomKind, Dialect},
+};
 
 use super::{
-    operations::{self, Place, Reach},
+    operations::{self, Place, Reach, Subject},
     parameters,
 };
 use crate::rest::version;
@@ -27,29 +30,68 @@ pub(super) fn key(kind: &Kind) -> String {
     format!("{}/{}", if kind.group().is_empty() { "api" } else { "apis" }, kind.api_version)
 }
 
-/// The document for these kinds, which share their API version.
-pub(super) fn describe<'a>(kinds: impl Iterator<Item = &'a Kind>) -> Value {
-    let mut components = Components::new(&DESCRIPTIONS);
-    let mut paths = Vec::new();
-    let mut kinds = kinds.peekable();
-    if let Some(kind) = kinds.peek() {
-        paths.push((format!("/{}/", key(kind)), value!({"get": operations::discovery(kind, &mut components)})));
-    }
-    for (place, verbs) in kinds.flat_map(places) {
-        let verbs = verbs.iter().filter(|verb| place.endpoint.verbs.contains(**verb));
-        let mut item: Map = verbs.map(|verb| operations::describe(&place, *verb, &mut components)).collect();
-        if !item.is_empty() {
-            item.insert("parameters", parameters::of_path(&place));
-            paths.push((path(&place), item.into()));
-        }
-    }
-    let bearer_token = value!({"type": "apiKey", "in": "header", "name": "authorization"});
+/// The v3 document for these kinds, which share their API version.
+pub(super) fn describe(kinds: &[&Kind]) -> Value {
+    let Contents { paths, schemas } = Contents::new(kinds, Dialect::V3);
     value!({
         "openapi": "3.0.0",
-        "info": {"title": "Kubernetes", "version": version::RELEASE},
-        "paths": Map::from_iter(paths),
-        "components": {"schemas": components.finish(), "securitySchemes": {"BearerToken": bearer_token}},
+        "info": info(),
+        "paths": paths,
+        "components": {"schemas": schemas, "securitySchemes": security_schemes()},
     })
+}
+
+pub(super) fn info() -> Value {
+    value!({"title": "Kubernetes", "version": version::RELEASE})
+}
+
+pub(super) fn security_schemes() -> Value {
+    value!({"BearerToken": {"type": "apiKey", "in": "header", "name": "authorization"}})
+}
+
+/// What a document says of one API version.
+pub(super) struct Contents {
+    /// Laid out as in v3, whatever the dialect of the schemas that they mention.
+    pub paths: Value,
+    pub schemas: Value,
+}
+
+impl Contents {
+    pub(super) fn new(kinds: &[&Kind], dialect: Dialect) -> Self {
+        let mut components = Components::new(dialect, &DESCRIPTIONS);
+        let mut paths = Vec::new();
+        if let Some(kind) = kinds.iter().find(|kind| kind.custom.is_none()) {
+            paths.push((format!("/{}/", key(kind)), value!({"get": operations::discovery(kind, &mut components)})));
+        }
+        for kind in kinds {
+            let subject = subject(kind, &mut components);
+            for (place, verbs) in places(kind) {
+                let verbs = verbs.iter().filter(|verb| place.endpoint.verbs.contains(**verb));
+                let describe = |verb: &Verb| operations::describe(&place, *verb, &subject, &mut components);
+                let mut item: Map = verbs.map(describe).collect();
+                if !item.is_empty() {
+                    item.insert("parameters", parameters::of_path(&place));
+                    paths.push((path(&place), item.into()));
+                }
+            }
+        }
+        Self { paths: Map::from_iter(paths).into(), schemas: components.finish() }
+    }
+}
+
+fn subject(kind: &Kind, components: &mut Components) -> Subject {
+    let Some(custom) = &kind.custom else {
+        let list = builtin::kind(&kind.api_version, &kind.list_kind).map(|list| components.mention(&list));
+        return Subject { object: components.mention(&kind.schema), list: list.into() };
+    };
+    let [object, list] = components.define(CustomKind {
+        api_version: &kind.api_version,
+        kind: &kind.kind,
+        list_kind: &kind.list_kind,
+        schema: custom.open_api_schema(),
+        selectable: kind.selectable.iter().map(|field| field.label.as_str()).collect(),
+    });
+    Subject { object, list }
 }
 
 /// Each path that a kind could have, with the verbs that would fit there.
@@ -61,8 +103,9 @@ fn places(kind: &Kind) -> Vec<(Place<'_>, &'static [Verb])> {
         reaches.push((Reach::AllNamespaces, &[List]));
     }
     let place = |endpoint, reach, is_watch| Place { kind, endpoint, reach, is_watch };
+    let under_watch: &[_] = if kind.custom.is_some() { &[] } else { &[Watch] };
     let own = reaches.into_iter().flat_map(|(reach, verbs)| {
-        [(place(&kind.main, reach, false), verbs), (place(&kind.main, reach, true), &[Watch][..])]
+        [(place(&kind.main, reach, false), verbs), (place(&kind.main, reach, true), under_watch)]
     });
     own.chain(kind.subresources.iter().map(|each| (place(each, Reach::Object, false), each.verbs.0))).collect()
 }

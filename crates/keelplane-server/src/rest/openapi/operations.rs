@@ -14,6 +14,7 @@ use super::parameters;
 use crate::rest::negotiate::{JSON, PROTOBUF, YAML};
 
 const FORMATS: &[&str] = &[JSON, YAML, PROTOBUF];
+const CUSTOM_FORMATS: &[&str] = &[JSON, YAML];
 const STREAMS: &[&str] = &["application/json;stream=watch", "application/vnd.kubernetes.protobuf;stream=watch"];
 
 /// A path of a kind.
@@ -23,6 +24,12 @@ pub(super) struct Place<'a> {
     pub reach: Reach,
     /// Whether this is the path's older twin under `/watch`.
     pub is_watch: bool,
+}
+
+/// What stands for a kind's schemas in the document.
+pub(super) struct Subject {
+    pub object: Value,
+    pub list: Value,
 }
 
 /// What a path names.
@@ -40,7 +47,12 @@ impl Place<'_> {
 }
 
 /// The operation for `verb`, and its method.
-pub(super) fn describe(place: &Place, verb: Verb, components: &mut Components) -> (&'static str, Value) {
+pub(super) fn describe(
+    place: &Place,
+    verb: Verb,
+    subject: &Subject,
+    components: &mut Components,
+) -> (&'static str, Value) {
     let Place { kind, endpoint, .. } = place;
     let (method, action, word, does) = match verb {
         Verb::Get => ("get", "get", "read", "Reads"),
@@ -58,16 +70,31 @@ pub(super) fn describe(place: &Place, verb: Verb, components: &mut Components) -
         ("", false) => format!("{does} {} objects.", kind.kind),
         (subresource, _) => format!("{does} one {} through its /{subresource}.", kind.kind),
     };
+    let is_scale = endpoint.scale.is_some();
+    let object =
+        if is_scale { components.mention(&builtin::known("autoscaling/v1", "Scale")) } else { subject.object.clone() };
+    let names = if is_scale && kind.custom.is_none() {
+        group_version_kind("autoscaling/v1", "Scale")
+    } else {
+        group_version_kind(&kind.api_version, &kind.kind)
+    };
+    let answer = match verb {
+        Verb::Get | Verb::Create | Verb::Update | Verb::Patch => object.clone(),
+        Verb::Delete if kind.habits.delete_returns_object => object.clone(),
+        Verb::Delete | Verb::DeleteCollection => components.mention(&meta("Status")),
+        Verb::List => subject.list.clone(),
+        Verb::Watch => components.mention(&meta("WatchEvent")),
+    };
     let mut operation = value!({
         "tags": [tag(kind)],
         "description": description,
         "operationId": operation_id(word, place, verb),
-        "responses": responses(kind, verb, components),
+        "responses": responses(kind, verb, answer),
         "x-kubernetes-action": action,
-        "x-kubernetes-group-version-kind": group_version_kind(&kind.api_version, &kind.kind),
+        "x-kubernetes-group-version-kind": names,
     });
     operation.set("parameters", parameters::of_verb(verb));
-    operation.set("requestBody", request_body(kind, verb, components));
+    operation.set("requestBody", request_body(kind, verb, object, components));
     (method, operation)
 }
 
@@ -82,34 +109,35 @@ pub(super) fn discovery(kind: &Kind, components: &mut Components) -> Value {
     })
 }
 
-fn request_body(kind: &Kind, verb: Verb, components: &mut Components) -> Option<Value> {
+fn request_body(kind: &Kind, verb: Verb, object: Value, components: &mut Components) -> Option<Value> {
+    let formats = if kind.custom.is_some() { CUSTOM_FORMATS } else { &["*/*"] }.iter().copied();
     Some(match verb {
         Verb::Get | Verb::List | Verb::Watch => return None,
         Verb::Create | Verb::Update => {
-            value!({"required": true, "content": content(["*/*"], components.mention(&kind.schema))})
+            value!({"required": true, "content": content(formats, object)})
         }
         Verb::Patch => {
             let mut patch = Schema::new(Type::Raw);
             patch.name = Some("io.k8s.apimachinery.pkg.apis.meta.v1.Patch");
-            let media_types = PatchType::ALL.map(PatchType::media_type);
+            // kubectl sends a strategic merge patch wherever it finds one here.
+            let types =
+                PatchType::ALL.into_iter().filter(|each| kind.custom.is_none() || *each != PatchType::Strategic);
+            let media_types = types.map(PatchType::media_type);
             value!({"required": true, "content": content(media_types, components.mention(&patch.into()))})
         }
         Verb::Delete | Verb::DeleteCollection => {
-            value!({"content": content(["*/*"], components.mention(&meta("DeleteOptions")))})
+            value!({"content": content(formats, components.mention(&meta("DeleteOptions")))})
         }
     })
 }
 
-fn responses(kind: &Kind, verb: Verb, components: &mut Components) -> Value {
-    let schema = match verb {
-        Verb::Get | Verb::Create | Verb::Update | Verb::Patch => kind.schema.clone(),
-        Verb::Delete if kind.habits.delete_returns_object => kind.schema.clone(),
-        Verb::Delete | Verb::DeleteCollection => meta("Status"),
-        Verb::List => builtin::known(&kind.api_version, &kind.list_kind),
-        Verb::Watch => meta("WatchEvent"),
+fn responses(kind: &Kind, verb: Verb, schema: Value) -> Value {
+    let formats = match verb {
+        _ if kind.custom.is_some() => CUSTOM_FORMATS.to_vec(),
+        Verb::List | Verb::Watch => [FORMATS, STREAMS].concat(),
+        _ => FORMATS.to_vec(),
     };
-    let streams = if matches!(verb, Verb::List | Verb::Watch) { STREAMS } else { &[] };
-    let content = content(FORMATS.iter().chain(streams).copied(), components.mention(&schema));
+    let content = content(formats, schema);
     let successes = [
         ("200", "OK", true),
         ("201", "Created", matches!(verb, Verb::Create | Verb::Update | Verb::Patch)),
