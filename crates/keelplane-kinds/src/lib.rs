@@ -2,6 +2,7 @@
 
 pub mod apiextensions;
 mod apps;
+mod autoscaling;
 mod column;
 mod coordination;
 mod core;
@@ -12,6 +13,7 @@ mod strategy;
 mod verb;
 mod webhook_client;
 
+pub use autoscaling::scale::scale;
 pub use column::Column;
 pub use kind::{Conversion, Endpoint, Habits, Kind, ScalePaths, Selectable, Source};
 pub use strategy::{Plain, Strategy};

@@ -1,4 +1,5 @@
-//! The patch formats of the Kubernetes API: JSON Patch, JSON merge patch and strategic merge patch.
+//! The patch formats of the Kubernetes API: JSON Patch, JSON merge patch and strategic merge patch. Server-side
+//! apply, which also has to know who owns what, is in [`apply`].
 //!
 //! A [`Patch`] is parsed once, and applied again whenever the write that it is part of loses a race. Its result is
 //! not yet an object of any kind: the caller conforms it to the schema and validates it.
@@ -6,6 +7,7 @@
 //! Two things hold for every format. A result nests no deeper than [`json::MAX_DEPTH`]. And a [`Value::Raw`] is
 //! opened only when the patch reaches into it, and keeps its spelling unless the patch changes its meaning.
 
+pub mod apply;
 mod entries;
 mod error;
 mod json_patch;
@@ -70,15 +72,14 @@ impl Patch {
         let Parsed { value, duplicates } = json::parse_untyped(bytes, Verbatim::NONE).map_err(PatchError::malformed)?;
         let prefix = if patch_type == PatchType::Json { "json patch " } else { "" };
         let mut notices = duplicates.iter().map(|path| format!("{prefix}duplicate field {path:?}")).collect();
-        let body = match (patch_type, value) {
-            (PatchType::Json, value) => Body::Json(JsonPatch::parse(value, &mut notices)?),
-            (PatchType::Merge, Value::Object(changes)) => Body::Merge(changes),
-            (PatchType::Strategic, Value::Object(changes)) => Body::Strategic(changes),
-            (PatchType::Strategic, Value::Null) => Body::Strategic(Map::new()),
-            (_, other) => {
-                return Err(PatchError::malformed(format_args!("expected an object, found {}", other.type_name())));
-            }
-        };
+        let body = Body::new(patch_type, value, &mut notices)?;
+        Ok(Self { body, notices })
+    }
+
+    /// A patch that was built in this process.
+    pub fn new(patch_type: PatchType, value: Value) -> Result<Self, PatchError> {
+        let mut notices = Vec::new();
+        let body = Body::new(patch_type, value, &mut notices)?;
         Ok(Self { body, notices })
     }
 
@@ -97,5 +98,19 @@ impl Patch {
         }
         raw::restore(object, &mut patched);
         Ok(patched)
+    }
+}
+
+impl Body {
+    fn new(patch_type: PatchType, value: Value, notices: &mut Vec<String>) -> Result<Self, PatchError> {
+        Ok(match (patch_type, value) {
+            (PatchType::Json, value) => Self::Json(JsonPatch::parse(value, notices)?),
+            (PatchType::Merge, Value::Object(changes)) => Self::Merge(changes),
+            (PatchType::Strategic, Value::Object(changes)) => Self::Strategic(changes),
+            (PatchType::Strategic, Value::Null) => Self::Strategic(Map::new()),
+            (_, other) => {
+                return Err(PatchError::malformed(format_args!("expected an object, found {}", other.type_name())));
+            }
+        })
     }
 }

@@ -19,7 +19,7 @@ async fn ensure(api: &Api, request: &Request, object: Value) -> Result<()> {
     if request.resource.objects.get(&Key::new(object.namespace(), object.name())).is_some() {
         return Ok(());
     }
-    match api.create(request, object, &WriteOptions::default()).await {
+    match api.create(request, object, &WriteOptions::by(WriteOptions::SERVER)).await {
         Err(status) if !status.is(Reason::AlreadyExists) => Err(status),
         _ => Ok(()),
     }

@@ -15,7 +15,7 @@ pub struct Body<'a> {
 impl Request {
     /// Reads the body of a create or an update.
     pub fn decode(&self, body: Body, validation: FieldValidation) -> Result<Value> {
-        let kind = self.kind();
+        let kind = self.body_kind();
         let unusable = |cause: &dyn std::fmt::Display| {
             let (name, version) = (&kind.kind, kind.version());
             Status::bad_request(format_args!("{name} in version {version:?} cannot be handled as a {name}: {cause}"))
@@ -55,12 +55,12 @@ impl Request {
     pub(crate) fn adopt(&self, object: &mut Value) -> Result<()> {
         self.settle_type(object)?;
         self.settle_namespace(object)?;
-        self.kind().main.strategy.default(object);
+        self.body_kind().main.strategy.default(object);
         Ok(())
     }
 
     fn settle_type(&self, object: &mut Value) -> Result<()> {
-        let kind = self.kind();
+        let kind = self.body_kind();
         for (field, expected) in [("apiVersion", &kind.api_version), ("kind", &kind.kind)] {
             match kind.custom {
                 None => object.set_default(field, expected),

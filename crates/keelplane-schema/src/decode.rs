@@ -33,7 +33,7 @@ impl Schema {
                 return Ok(Decoded { value: protobuf::decode_object(self, bytes)?, notices: Vec::new() });
             }
         };
-        let mut notices = self.conform(&mut value)?;
+        let mut notices = self.conform_sent(&mut value)?;
         // Go skips an unknown field's JSON unread. YAML and custom kinds are read whole before any field is looked up.
         let is_read_whole = format == Format::Yaml || self.keywords.is_some();
         let was_read = |path: &String| is_read_whole || !notices.iter().any(|notice| covers(notice, path));
@@ -41,6 +41,16 @@ impl Schema {
         notices.extend(repeats);
         notices.truncate(MAX_NOTICES);
         Ok(Decoded { value, notices })
+    }
+
+    /// Conforms an object that a client has written. For a built-in kind, an empty `managedFields` asks that the
+    /// owners be forgotten. The normal form has no empty list, so it becomes `[{}]`, which asks the same.
+    pub fn conform_sent(&self, object: &mut Value) -> Result<Vec<Notice>, DecodeError> {
+        let owners = object.at_mut("metadata.managedFields").and_then(Value::as_array_mut);
+        if let Some(owners) = owners.filter(|owners| owners.is_empty() && self.keywords.is_none()) {
+            owners.push(Value::object());
+        }
+        self.conform(object)
     }
 }
 

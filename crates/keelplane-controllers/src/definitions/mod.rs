@@ -18,7 +18,7 @@ async fn write(api: &Api, seen: &Definition, edit: impl FnOnce(&mut Value)) -> R
     let mut definition = api.read(&request).await?;
     if definition.resource_version() == seen.outline.resource_version() {
         edit(&mut definition);
-        api.update(&request, definition, &WriteOptions::default()).await?;
+        api.update(&request, definition, &WriteOptions::by(WriteOptions::SERVER)).await?;
     }
     Ok(())
 }

@@ -10,7 +10,10 @@ use crate::{
 };
 
 /// The most that the keys and values of an object's annotations may hold together.
-const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
+pub const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
+/// The longest name of a field manager.
+pub const MAX_MANAGER_BYTES: usize = 128;
+const MAX_SUBRESOURCE_BYTES: usize = 256;
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
@@ -25,9 +28,25 @@ pub fn metadata(metadata: Field, name_rule: NameRule) {
     annotations(metadata.field("annotations"));
     owner_references(metadata.field("ownerReferences"));
     finalizers(metadata.field("finalizers"));
+    for entry in metadata.field("managedFields").items() {
+        field_manager(entry.field("manager"));
+        let subresource = entry.field("subresource");
+        subresource.max_total_bytes(subresource.text().len(), MAX_SUBRESOURCE_BYTES);
+    }
     if let Some(old) = metadata.old() {
         changes(metadata, old);
     }
+}
+
+/// Checks the name of a field manager.
+pub fn field_manager(name: Field) {
+    name.max_total_bytes(name.text().len(), MAX_MANAGER_BYTES);
+    name.must(name.text().chars().all(is_printable), "must have only printable characters");
+}
+
+/// Whether a character may be in the name of a field manager.
+pub fn is_printable(each: char) -> bool {
+    each == ' ' || !(each.is_control() || each.is_whitespace())
 }
 
 /// What most built-in kinds ask of a finalizer: a domain, unless it is one of Kubernetes' own.

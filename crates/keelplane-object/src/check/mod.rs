@@ -35,7 +35,9 @@ mod rules;
 mod tests;
 
 pub use field::Field;
-pub use metadata::{kubernetes_finalizer, metadata};
+pub use metadata::{
+    MAX_ANNOTATION_BYTES, MAX_MANAGER_BYTES, field_manager, is_printable, kubernetes_finalizer, metadata,
+};
 pub use report::Report;
 
 pub use crate::names::Rule as NameRule;

@@ -1,16 +1,22 @@
-//! The options of create, update and patch.
+//! The options of create, update, patch and apply.
 
 use keelplane_kinds::Verb;
-use keelplane_object::{Fault, FieldError};
+use keelplane_object::{
+    Fault, FieldError, Text,
+    check::{self, MAX_MANAGER_BYTES, Report},
+    value,
+};
 
 use super::{Query, is_dry_run, refuse};
 use crate::Result;
 
-const MAX_MANAGER_BYTES: usize = 128;
-
-/// How a create, an update or a patch is carried out.
+/// How a write is carried out.
 #[derive(Clone, Debug, Default)]
 pub struct WriteOptions {
+    /// Who comes to own the fields that are written.
+    pub manager: Text,
+    /// An apply takes over the fields that others own, instead of failing.
+    pub force: bool,
     pub dry_run: bool,
     pub field_validation: FieldValidation,
 }
@@ -25,12 +31,46 @@ pub enum FieldValidation {
 }
 
 impl WriteOptions {
-    pub fn parse(verb: Verb, query: &Query) -> Result<Self> {
-        let mut errors = Vec::new();
-        if verb == Verb::Patch && query.get("force").is_some() {
-            errors.push(FieldError::new(Fault::Forbidden, "force", "may not be specified for non-apply patch"));
+    /// The manager of what the API server writes of its own accord.
+    pub const SERVER: &str = "kube-apiserver";
+
+    /// An ordinary write by this manager.
+    pub const fn by(manager: &'static str) -> Self {
+        Self {
+            manager: Text::const_new(manager),
+            force: false,
+            dry_run: false,
+            field_validation: FieldValidation::Warn,
         }
-        check_manager(query.text("fieldManager"), &mut errors);
+    }
+
+    /// Reads the options of a create, an update or a patch. The manager is the client's name unless the query has one.
+    pub fn parse(verb: Verb, query: &Query, user_agent: &str) -> Result<Self> {
+        let has_force = verb == Verb::Patch && query.get("force").is_some();
+        let error = || FieldError::new(Fault::Forbidden, "force", "may not be specified for non-apply patch");
+        let mut options = Self::read(verb, query, has_force.then(error))?;
+        if options.manager.is_empty() {
+            let name = user_agent.chars().take_while(|&each| each != '/').filter(|&each| check::is_printable(each));
+            options.manager.extend(name);
+            options.manager.truncate(options.manager.floor_char_boundary(MAX_MANAGER_BYTES));
+        }
+        Ok(options)
+    }
+
+    pub fn parse_apply(query: &Query) -> Result<Self> {
+        let error = || FieldError::new(Fault::Required, "fieldManager", "is required for apply patch");
+        let options = Self::read(Verb::Patch, query, query.text("fieldManager").is_empty().then(error))?;
+        Ok(Self { force: query.flag("force") == Some(true), ..options })
+    }
+
+    fn read(verb: Verb, query: &Query, first_error: Option<FieldError>) -> Result<Self> {
+        let mut errors = Vec::from_iter(first_error);
+        let manager = Text::new(query.text("fieldManager"));
+        if !manager.is_empty() {
+            let (options, report) = (value!({"fieldManager": &manager}), Report::default());
+            check::field_manager(report.root(&options, None).field("fieldManager"));
+            errors.extend(report.finish().0);
+        }
         let dry_run = is_dry_run(query.all("dryRun"), &mut errors);
         let field_validation = match query.text("fieldValidation") {
             "Ignore" => FieldValidation::Ignore,
@@ -46,16 +86,6 @@ impl WriteOptions {
             Verb::Patch => "PatchOptions",
             _ => "UpdateOptions",
         };
-        refuse(kind, &errors).map(|()| Self { dry_run, field_validation })
-    }
-}
-
-fn check_manager(manager: &str, errors: &mut Vec<FieldError>) {
-    if manager.len() > MAX_MANAGER_BYTES {
-        let detail = format_args!("may not be more than {MAX_MANAGER_BYTES} bytes");
-        errors.push(FieldError::new(Fault::TooLong, "fieldManager", detail));
-    }
-    if manager.chars().any(|each| each.is_control() || (each.is_whitespace() && each != ' ')) {
-        errors.push(FieldError::invalid("fieldManager", manager, "must have only printable characters"));
+        refuse(kind, &errors).map(|()| Self { manager, force: false, dry_run, field_validation })
     }
 }

@@ -9,6 +9,7 @@ use super::{Written, failure::unless_overtaken, prepare};
 use crate::{
     Api, Request, Result, WriteOptions,
     admission::{Attempt, Operation},
+    ownership,
 };
 
 /// No vowels, so that no suffix spells a word.
@@ -25,6 +26,8 @@ impl Api {
         if !options.dry_run && object.resource_version().parse().is_ok_and(|sent: Revision| sent != Revision::NONE) {
             return Err(Status::bad_request("resourceVersion should not be set on objects to be created"));
         }
+        prepare::drop_server_owned(&mut object);
+        ownership::record(request, None, &mut object, options, self.clock().now()).await?;
         self.admit_new(request, &mut object).await?;
         let is_generated = object.name().is_empty() && object.metadata().has("generateName");
         let mut attempts = 1..;
@@ -61,7 +64,7 @@ impl Api {
         let attempt = Attempt { request, operation: Operation::Create, name: object.name() };
         self.admission().validate(&attempt, object).await?;
 
-        let record = resource.seal(object, now).await?;
+        let record = prepare::seal(request, object, now).await?;
         let stored = if options.dry_run {
             self.reach(None).await?;
             resource

@@ -15,7 +15,7 @@ impl Api {
     pub async fn get(&self, request: &Request, options: &GetOptions) -> Result<Arc<Record>> {
         self.reach(options.resource_version).await?;
         let stored = request.resource.objects.get(&request.key()).ok_or_else(|| request.not_found())?;
-        request.resource.present(stored).await
+        request.present(stored).await
     }
 
     /// The newest state of the named object, parsed, for a caller in process that is about to change it.

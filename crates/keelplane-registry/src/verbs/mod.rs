@@ -1,5 +1,6 @@
 //! One module for each verb, and the steps that the writing verbs share.
 
+mod apply;
 mod create;
 mod delete;
 mod failure;
@@ -19,7 +20,7 @@ pub use delete::Deletion;
 pub use list::Listing;
 pub use watch::{Watch, WatchEvent};
 
-/// The outcome of a create, an update or a patch.
+/// The outcome of a create, an update, a patch or an apply.
 pub struct Written {
     pub object: Arc<Record>,
     /// The object did not exist before.

@@ -7,22 +7,23 @@ use keelplane_patch::{Patch, PatchType};
 use keelplane_schema::Notice;
 
 use super::Written;
-use crate::{Api, Request, Result, WriteOptions};
+use crate::{Api, Request, Result, WriteOptions, ownership};
 
 impl Api {
+    /// Reads the body of a patch. As in Kubernetes, a missing object is reported before a malformed patch.
+    pub async fn decode_patch(&self, request: &Request, format: PatchType, body: &[u8]) -> Result<Patch> {
+        match Patch::parse(format, body) {
+            Ok(patch) => Ok(patch),
+            Err(cause) => Err(self.original(request).await?.map_or_else(|| request.not_found(), |_| cause.into())),
+        }
+    }
+
     /// Patches the named object. If another write comes first, the patch is applied again to the result.
-    pub async fn patch(
-        &self,
-        request: &Request,
-        format: PatchType,
-        body: &[u8],
-        options: &WriteOptions,
-    ) -> Result<Written> {
-        // A missing object is reported before a malformed patch.
-        let patch = Patch::parse(format, body).map_err(Status::from);
+    pub async fn patch(&self, request: &Request, patch: &Patch, options: &WriteOptions) -> Result<Written> {
         loop {
             let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
-            let object = patched(request, &original.object, patch.as_ref().map_err(Status::clone)?, options)?;
+            let mut object = patched(request, original.shown(), patch, options)?;
+            ownership::record(request, Some(original.shown()), &mut object, options, self.clock().now()).await?;
             if let Some(written) = self.replace(request, &original, object, options).await? {
                 return Ok(written);
             }
@@ -32,9 +33,9 @@ impl Api {
 
 /// The object after the patch, checked and defaulted as if the client had sent it whole.
 fn patched(request: &Request, old: &Value, patch: &Patch, options: &WriteOptions) -> Result<Value> {
-    let schema = &request.kind().schema;
+    let schema = &request.body_kind().schema;
     let mut object = patch.apply(schema, old)?;
-    let unknown = schema.conform(&mut object).map_err(unusable)?;
+    let unknown = schema.conform_sent(&mut object).map_err(unusable)?;
     let notices = patch.notices().iter().cloned().chain(unknown.iter().map(Notice::to_string));
     request.heed(notices, options.field_validation).map_err(unusable)?;
     request.adopt(&mut object)?;

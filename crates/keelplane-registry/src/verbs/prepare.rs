@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use keelplane_object::{Meta, Status, Text, Value, check::Report, time::Time};
+use keelplane_object::{Meta, Reason, Status, Text, Value, check::Report, time::Time};
+use keelplane_store::Record;
 
 use crate::{Request, Result};
 
@@ -44,6 +45,18 @@ pub(super) fn changed_object(request: &Request, object: &mut Value, old: &Value)
         metadata.set("deletionTimestamp", &before["deletionTimestamp"]);
     }
     validate(request, object, Some(old))
+}
+
+/// Encodes a valid object. If it fits only without the record of its owners, and no applier relies on that, it goes
+/// without.
+pub(super) async fn seal(request: &Request, object: &mut Value, now: Time) -> Result<Record> {
+    let sealed = request.resource.seal(object, now).await;
+    let is_applied = || object.metadata()["managedFields"].items().iter().any(|entry| entry["operation"] == "Apply");
+    if !sealed.as_ref().is_err_and(|status| status.is(Reason::RequestEntityTooLarge)) || is_applied() {
+        return sealed;
+    }
+    object.metadata_mut().take("managedFields");
+    request.resource.seal(object, now).await
 }
 
 fn keep_frozen(paths: &[&str], object: &mut Value, old: &Value) {

@@ -1,4 +1,4 @@
-//! Update, and the compare-and-swap step that patch shares with it.
+//! Update, and the compare-and-swap step that patch and apply share with it.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use super::{Written, delete, failure::unless_overtaken, prepare};
 use crate::{
     Api, Request, Result, WriteOptions,
     admission::{Attempt, Operation},
+    ownership,
 };
 
 /// A stored object that a write starts from.
@@ -16,6 +17,15 @@ pub(super) struct Original {
     pub record: Arc<Record>,
     /// In the requested version.
     pub object: Value,
+    /// Set for a write through `/scale`.
+    scale: Option<Value>,
+}
+
+impl Original {
+    /// What the client edits: the object, or its Scale.
+    pub(super) fn shown(&self) -> &Value {
+        self.scale.as_ref().unwrap_or(&self.object)
+    }
 }
 
 impl Api {
@@ -24,15 +34,17 @@ impl Api {
         request.adopt(&mut sent)?;
         request.check_name(&sent)?;
         loop {
-            let mut object = sent.clone();
+            let (mut object, now) = (sent.clone(), self.clock().now());
             let written = match self.original(request).await? {
                 Some(original) => {
                     check_uid(request, sent.uid(), original.record.uid())?;
+                    ownership::record(request, Some(original.shown()), &mut object, options, now).await?;
                     self.replace(request, &original, object, options).await?
                 }
                 None if request.kind().habits.update_creates && request.subresource.is_empty() => {
                     check_uid(request, sent.uid(), "")?;
                     self.authorize_creation(request)?;
+                    ownership::record(request, None, &mut object, options, now).await?;
                     self.admit_new(request, &mut object).await?;
                     self.insert(request, &mut object, options).await?
                 }
@@ -47,7 +59,8 @@ impl Api {
     pub(super) async fn original(&self, request: &Request) -> Result<Option<Original>> {
         self.reach(None).await?;
         let Some(record) = request.resource.objects.get(&request.key()) else { return Ok(None) };
-        Ok(Some(Original { object: request.resource.open(&record).await?, record }))
+        let object = request.resource.open(&record).await?;
+        Ok(Some(Original { scale: request.scale_of(&object)?, object, record }))
     }
 
     /// Admits, validates and stores `object`. `None` means that another write has replaced `original` meanwhile.
@@ -60,12 +73,16 @@ impl Api {
     ) -> Result<Option<Written>> {
         let attempt = Attempt { request, operation: Operation::Update, name: &request.name };
         self.admission().mutate(&attempt, &mut object).await?;
+        if let Some(paths) = request.scale_paths() {
+            object = request.scaled(paths, &original.object, &object)?;
+        }
         check_version(request, &mut object, original)?;
         prepare::changed_object(request, &mut object, &original.object)?;
-        self.admission().validate(&attempt, &object).await?;
+        ownership::forget_idle_write(request, &mut object, &original.object)?;
+        self.admission().validate(&attempt, request.scale_of(&object)?.as_ref().unwrap_or(&object)).await?;
 
         let is_released = delete::is_released(request.kind(), &object, &original.object);
-        let record = request.resource.seal(&mut object, self.clock().now()).await?;
+        let record = prepare::seal(request, &mut object, self.clock().now()).await?;
         let stored = if is_released && !options.dry_run {
             let removed = request.resource.objects.delete(&request.key(), original.record.revision()).await;
             unless_overtaken(removed)?.map(|_| Arc::new(record.at(original.record.revision())))
@@ -73,7 +90,7 @@ impl Api {
             commit(request, original, record, options.dry_run).await?
         };
         let Some(stored) = stored else { return Ok(None) };
-        Ok(Some(Written { object: request.resource.present(stored).await?, created: false }))
+        Ok(Some(Written { object: request.present(stored).await?, created: false }))
     }
 }
 

@@ -42,6 +42,10 @@ impl<'a> Head<'a> {
         self.parts.uri.authority().map_or_else(|| negotiate::text(self.headers, header::HOST), |found| found.as_str())
     }
 
+    pub(super) fn user_agent(&self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.headers.get(header::USER_AGENT).map_or(&[][..], |value| value.as_bytes()))
+    }
+
     /// The connection, once the answer has switched protocols. Only HTTP/1.1 can.
     pub(super) fn upgrade(&self) -> Option<OnUpgrade> {
         self.parts.extensions.get().cloned()

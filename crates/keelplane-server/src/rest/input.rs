@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{HeaderMap, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
+use keelplane_kinds::Kind;
 use keelplane_object::{Reason, Status};
 use keelplane_patch::PatchType;
 use keelplane_schema::Format;
@@ -17,11 +18,14 @@ const MAX_BODY_BYTES: usize = 3 * 1024 * 1024;
 const MAX_DISCARDED_BYTES: usize = 64 * 1024 * 1024;
 const MAX_DISCARD_TIME: Duration = Duration::from_secs(1);
 
-const PATCH_TYPES: [(&str, PatchType); 3] = [
-    ("application/json-patch+json", PatchType::Json),
-    ("application/merge-patch+json", PatchType::Merge),
-    ("application/strategic-merge-patch+json", PatchType::Strategic),
-];
+const APPLY_PATCH: &str = "application/apply-patch+yaml";
+
+/// What the body of a PATCH is.
+#[derive(Clone, Copy)]
+pub(super) enum PatchFormat {
+    Plain(PatchType),
+    Apply,
+}
 
 /// The whole body.
 pub(super) async fn read(body: &mut Incoming) -> Result<Bytes, Status> {
@@ -54,11 +58,26 @@ pub(super) fn format(headers: &HeaderMap) -> Result<Format, Status> {
     format.ok_or_else(|| unsupported(&[JSON, YAML, PROTOBUF]))
 }
 
-pub(super) fn patch_type(headers: &HeaderMap) -> Result<PatchType, Status> {
+/// Like [`format`], for an object of `kind`. Only built-in kinds have a protobuf form.
+pub(super) fn object_format(headers: &HeaderMap, kind: &Kind) -> Result<Format, Status> {
+    match format(headers) {
+        Ok(Format::Protobuf) | Err(_) if kind.custom.is_some() => Err(unsupported(&[JSON, YAML])),
+        format => format,
+    }
+}
+
+/// Only built-in kinds have the rules that a strategic merge patch needs.
+pub(super) fn patch_format(headers: &HeaderMap, kind: &Kind) -> Result<PatchFormat, Status> {
+    let is_custom = kind.custom.is_some();
+    let plain = PatchType::ALL.into_iter().filter(|&each| !(is_custom && each == PatchType::Strategic));
+    let accepted =
+        plain.map(|each| (each.media_type(), PatchFormat::Plain(each))).chain([(APPLY_PATCH, PatchFormat::Apply)]);
     let named = negotiate::essence(negotiate::text(headers, header::CONTENT_TYPE));
-    let found = PATCH_TYPES.into_iter().find(|(media_type, _)| *media_type == named);
-    let refusal = || super::status::with_empty_details(unsupported(&PATCH_TYPES.map(|(media_type, _)| media_type)));
-    found.map(|(_, patch_type)| patch_type).ok_or_else(refusal)
+    let found = accepted.clone().find(|(media_type, _)| *media_type == named);
+    found.map(|(_, format)| format).ok_or_else(|| {
+        let refusal = unsupported(&accepted.map(|(media_type, _)| media_type).collect::<Vec<_>>());
+        if is_custom { refusal } else { super::status::with_empty_details(refusal) }
+    })
 }
 
 fn unsupported(accepted: &[&str]) -> Status {

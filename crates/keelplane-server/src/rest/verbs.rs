@@ -6,10 +6,18 @@ use http::{Response, StatusCode};
 use hyper::body::Incoming;
 use keelplane_kinds::Verb;
 use keelplane_object::Status;
-use keelplane_registry::{self as registry, DeleteOptions, Deletion, GetOptions, ListOptions, Request, WriteOptions};
+use keelplane_registry::{
+    self as registry, DeleteOptions, Deletion, GetOptions, ListOptions, Request, WriteOptions, Written,
+};
 use keelplane_store::Record;
 
-use super::{Rest, head::Head, input, render::Renderer, status, watch};
+use super::{
+    Rest,
+    head::Head,
+    input::{self, PatchFormat},
+    render::Renderer,
+    status, watch,
+};
 use crate::body::Body;
 
 impl Rest {
@@ -20,7 +28,7 @@ impl Rest {
         head: &Head<'_>,
         body: &mut Incoming,
     ) -> Result<Response<Body>, Status> {
-        let renderer = Renderer::negotiate(head, verb, &request.resource, self.api.clock())?;
+        let renderer = Renderer::negotiate(head, verb, &self.api.answering_resource(request), self.api.clock())?;
         // The other verbs are boxed so that a get's future, which is allocated for every request, stays small.
         match verb {
             Verb::Get => renderer.object(StatusCode::OK, &*self.get(request, head).await?),
@@ -66,11 +74,10 @@ impl Rest {
         renderer: Renderer,
     ) -> Result<Response<Body>, Status> {
         let written = if verb == Verb::Patch {
-            let (patch_type, bytes) = (input::patch_type(head.headers)?, input::read(body).await?);
-            self.api.patch(request, patch_type, &bytes, &WriteOptions::parse(verb, &head.query)?).await?
+            self.patch(request, head, body).await?
         } else {
-            let (format, bytes) = (input::format(head.headers)?, input::read(body).await?);
-            let options = WriteOptions::parse(verb, &head.query)?;
+            let (format, bytes) = (input::object_format(head.headers, request.kind())?, input::read(body).await?);
+            let options = WriteOptions::parse(verb, &head.query, &head.user_agent())?;
             let object = request.decode(registry::Body { format, bytes: &bytes }, options.field_validation)?;
             drop(bytes);
             match verb {
@@ -79,6 +86,22 @@ impl Rest {
             }
         };
         renderer.object(if written.created { StatusCode::CREATED } else { StatusCode::OK }, &written.object)
+    }
+
+    async fn patch(&self, request: &Request, head: &Head<'_>, body: &mut Incoming) -> Result<Written, Status> {
+        let (format, bytes) = (input::patch_format(head.headers, request.kind())?, input::read(body).await?);
+        match format {
+            PatchFormat::Apply => {
+                let options = WriteOptions::parse_apply(&head.query)?;
+                let config = request.decode_configuration(&bytes, options.field_validation)?;
+                self.api.apply(request, &config, &options).await
+            }
+            PatchFormat::Plain(patch_type) => {
+                let options = WriteOptions::parse(Verb::Patch, &head.query, &head.user_agent())?;
+                let patch = self.api.decode_patch(request, patch_type, &bytes).await?;
+                self.api.patch(request, &patch, &options).await
+            }
+        }
     }
 
     async fn delete(

@@ -1,0 +1,23 @@
+//! Scale, which is never stored: it is what `/scale` shows of another object.
+
+use std::sync::LazyLock;
+
+use crate::{Column, Kind};
+
+/// The kind that every `/scale` reads and writes.
+pub fn scale() -> &'static Kind {
+    static SCALE: LazyLock<Kind> = LazyLock::new(|| {
+        let count = |name, description, path: &'static str| {
+            Column::new(name, "integer", description, move |scale, _| scale.at(path).int().into())
+        };
+        let mut age = Column::age();
+        age.type_name = "date".into();
+        Kind::namespaced("autoscaling/v1", "Scale", "scales").columns([
+            Column::name(),
+            count("Desired", "How many replicas are asked for.", "spec.replicas"),
+            count("Available", "How many replicas there are.", "status.replicas"),
+            age,
+        ])
+    });
+    &SCALE
+}
