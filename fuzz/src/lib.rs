@@ -6,6 +6,7 @@
 #![allow(clippy::expect_used, reason = "a panic is how a target reports a fault")]
 
 mod codecs;
+mod languages;
 mod scalars;
 mod selectors;
 
@@ -23,6 +24,8 @@ pub const TARGETS: &[Target] = &[
     codecs::JSON,
     codecs::YAML,
     codecs::PROTOBUF,
+    languages::FIELD_SET,
+    languages::JSON_PATH,
     scalars::QUANTITY,
     scalars::DURATION,
     selectors::LABEL,
