@@ -66,17 +66,19 @@ pub(super) fn object_format(headers: &HeaderMap, kind: &Kind) -> Result<Format, 
     }
 }
 
-/// Only built-in kinds have the rules that a strategic merge patch needs.
+/// The patches that `kind` takes, by media type. Only built-in kinds have the rules that a strategic merge needs.
+pub(super) fn patch_formats(kind: &Kind) -> impl Iterator<Item = (&'static str, PatchFormat)> + Clone {
+    let plain = PatchType::ALL.into_iter().filter(|&each| kind.custom.is_none() || each != PatchType::Strategic);
+    plain.map(|each| (each.media_type(), PatchFormat::Plain(each))).chain([(APPLY_PATCH, PatchFormat::Apply)])
+}
+
 pub(super) fn patch_format(headers: &HeaderMap, kind: &Kind) -> Result<PatchFormat, Status> {
-    let is_custom = kind.custom.is_some();
-    let plain = PatchType::ALL.into_iter().filter(|&each| !(is_custom && each == PatchType::Strategic));
-    let accepted =
-        plain.map(|each| (each.media_type(), PatchFormat::Plain(each))).chain([(APPLY_PATCH, PatchFormat::Apply)]);
+    let accepted = patch_formats(kind);
     let named = negotiate::essence(negotiate::text(headers, header::CONTENT_TYPE));
     let found = accepted.clone().find(|(media_type, _)| *media_type == named);
     found.map(|(_, format)| format).ok_or_else(|| {
         let refusal = unsupported(&accepted.map(|(media_type, _)| media_type).collect::<Vec<_>>());
-        if is_custom { refusal } else { super::status::with_empty_details(refusal) }
+        if kind.custom.is_some() { refusal } else { super::status::with_empty_details(refusal) }
     })
 }
 

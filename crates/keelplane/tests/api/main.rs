@@ -12,5 +12,6 @@ mod discovery;
 mod kinds;
 mod library;
 mod lists;
+mod openapi;
 mod verbs;
 mod watches;

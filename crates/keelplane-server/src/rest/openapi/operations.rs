@@ -4,14 +4,16 @@
 
 use keelplane_kinds::{Endpoint, Kind, Verb};
 use keelplane_object::{Value, value};
-use keelplane_patch::PatchType;
 use keelplane_schema::{
     Schema, SchemaRef, Type, builtin,
     openapi::{Components, group_version_kind},
 };
 
 use super::parameters;
-use crate::rest::negotiate::{JSON, PROTOBUF, YAML};
+use crate::rest::{
+    input,
+    negotiate::{JSON, PROTOBUF, YAML},
+};
 
 const FORMATS: &[&str] = &[JSON, YAML, PROTOBUF];
 const CUSTOM_FORMATS: &[&str] = &[JSON, YAML];
@@ -119,10 +121,7 @@ fn request_body(kind: &Kind, verb: Verb, object: Value, components: &mut Compone
         Verb::Patch => {
             let mut patch = Schema::new(Type::Raw);
             patch.name = Some("io.k8s.apimachinery.pkg.apis.meta.v1.Patch");
-            // kubectl sends a strategic merge patch wherever it finds one here.
-            let types =
-                PatchType::ALL.into_iter().filter(|each| kind.custom.is_none() || *each != PatchType::Strategic);
-            let media_types = types.map(PatchType::media_type);
+            let media_types = input::patch_formats(kind).map(|(media_type, _)| media_type);
             value!({"required": true, "content": content(media_types, components.mention(&patch.into()))})
         }
         Verb::Delete | Verb::DeleteCollection => {
