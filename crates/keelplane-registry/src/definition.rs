@@ -18,7 +18,7 @@ use crate::Resource;
 
 /// One CustomResourceDefinition at one revision.
 pub struct Definition {
-    /// The object without its versions, its managedFields and its long annotations.
+    /// The object without its versions, its managedFields and kubectl's copy of it.
     pub outline: Value,
     /// One for each version, served or not. There is none until the names are accepted.
     pub(crate) resources: Vec<Arc<Resource>>,
@@ -59,14 +59,13 @@ impl Definition {
 }
 
 fn outline(record: &Record) -> Result<Value, SyntaxError> {
-    const MAX_ANNOTATION_BYTES: usize = 2048;
     let mut unread = Verbatim::default();
     unread.insert(["metadata", "managedFields"]);
     unread.insert(["spec", "versions", "schema"]);
     let mut outline = record.to_value(&unread)?;
     outline.metadata_mut().take("managedFields");
-    if let Some(annotations) = outline.at_mut("metadata.annotations").and_then(Value::as_map_mut) {
-        annotations.retain(|_, value| value.text().len() <= MAX_ANNOTATION_BYTES);
+    if let Some(annotations) = outline.at_mut("metadata.annotations") {
+        annotations.take("kubectl.kubernetes.io/last-applied-configuration");
     }
     Ok(outline)
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::snapshot::Objects;
-use crate::{Collection, Record, Revision, Scope, Snapshot, Unavailable, WatchError};
+use crate::{Collection, Record, Revision, Snapshot};
 
 /// What one reader has seen of a collection. It starts from nothing, so at first every object is new.
 pub struct Tail {
@@ -33,17 +33,5 @@ impl Tail {
         let now = self.collection.snapshot();
         self.seen.differences(&now).for_each(|(previous, current)| tell(previous, current));
         self.seen = now;
-    }
-
-    /// Waits until it is behind, or the store is closed.
-    pub async fn wait(&self) -> Result<(), Unavailable> {
-        tokio::task::coop::consume_budget().await;
-        if !self.is_behind()
-            && let Ok(mut cursor) = self.collection.watch(self.seen.revision(), Scope::All)
-            && let Err(WatchError::Closed) = cursor.next().await
-        {
-            return Err(Unavailable::Closed);
-        }
-        Ok(())
     }
 }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use keelplane_kinds::apiextensions::CLEANUP_FINALIZER;
 use keelplane_object::{GroupResource, Meta, Reason, Value};
 use keelplane_registry::{Api, Definition, DeleteOptions, Request, Resource, Result, User};
 use keelplane_store::{Key, Record};
@@ -14,7 +15,6 @@ use crate::{
     runner::{Controller, Next, Source},
 };
 
-const FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 const TERMINATING: &str = "Terminating";
 const IN_PROGRESS: &str = "InstanceDeletionInProgress";
 
@@ -52,7 +52,7 @@ impl Controller for Cleanup {
 }
 
 fn awaits_cleanup(definition: &Definition) -> bool {
-    definition.outline.is_terminating() && definition.outline.finalizers().any(|each| each == FINALIZER)
+    definition.outline.is_terminating() && definition.outline.finalizers().any(|each| each == CLEANUP_FINALIZER)
 }
 
 /// The objects of a definition whose clean-up has begun.
@@ -81,7 +81,7 @@ async fn advance(api: &Api, definition: &Definition) -> Result<()> {
     let edit = |definition: &mut Value| {
         Condition { name: TERMINATING, holds, reason, message }.set(definition.object_mut("status"), api.clock().now());
         if !holds {
-            definition.metadata_mut().array_mut("finalizers").retain(|each| each != FINALIZER);
+            definition.metadata_mut().array_mut("finalizers").retain(|each| each != CLEANUP_FINALIZER);
         }
     };
     super::write(api, definition, edit).await

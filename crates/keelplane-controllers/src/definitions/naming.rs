@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use futures_util::future::join_all;
+use keelplane_kinds::apiextensions::Approval;
 use keelplane_object::{Meta, Text, Value, time::Time};
 use keelplane_registry::{Api, Definition, Result};
 use keelplane_store::Revision;
@@ -24,8 +25,6 @@ const UNIQUE: [(&str, Space, &str); 5] = [
     ("kind", Space::Kinds, "KindConflict"),
     ("listKind", Space::Kinds, "ListKindConflict"),
 ];
-
-const APPROVAL: &str = "api-approved.kubernetes.io";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Space {
@@ -110,16 +109,11 @@ fn settle_names(wanted: &Value, taken: &Taken, status: &mut Value, now: Time) {
 
 /// Whether a definition in one of Kubernetes' own domains says where it was approved.
 fn approval(definition: &Value) -> Option<Condition<'static>> {
-    let group = definition["spec"]["group"].text();
-    let is_under = |domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    if !is_under("k8s.io") && !is_under("kubernetes.io") {
-        return None;
-    }
-    // Validation lets nothing else in but a URL.
-    let (holds, reason, message) = match definition.annotation(APPROVAL) {
-        Some(text) if text.starts_with("unapproved") => (false, "UnapprovedAnnotation", "the API is not approved"),
-        Some(_) => (true, "ApprovedAnnotation", "the annotation links to the approval"),
-        None => (false, "MissingAnnotation", "a protected group needs the annotation api-approved.kubernetes.io"),
+    let (holds, reason, message) = match Approval::of(definition)? {
+        Approval::Approved => (true, "ApprovedAnnotation", "api-approved.kubernetes.io links to the approval"),
+        Approval::Bypassed => (false, "UnapprovedAnnotation", "api-approved.kubernetes.io says that it is unapproved"),
+        Approval::Invalid => (false, "InvalidAnnotation", "api-approved.kubernetes.io is not a URL"),
+        Approval::Missing => (false, "MissingAnnotation", "the annotation api-approved.kubernetes.io is missing"),
     };
     Some(Condition { name: "KubernetesAPIApprovalPolicyConformant", holds, reason, message })
 }

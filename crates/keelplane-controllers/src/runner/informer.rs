@@ -1,12 +1,11 @@
 //! From changes in the store to keys.
 //!
-//! An informer holds no objects of its own: it is a [`Tail`] of the store. One that falls behind sees each object's
-//! net change once, and never has to list again.
+//! An informer holds no objects of its own: it is a cursor in the store's history. A reconcile reads the store itself,
+//! which may be ahead of the cursor, but whatever it saw there, the cursor will pass the change that ends it.
 
 use std::{
     collections::{HashMap, HashSet},
     future::pending,
-    sync::Arc,
 };
 
 use futures_util::{
@@ -14,12 +13,12 @@ use futures_util::{
     stream::{self, AbortHandle, BoxStream, SelectAll},
 };
 use keelplane_object::Text;
-use keelplane_store::{Record, Store, Tail, Unavailable};
+use keelplane_store::{Cursor, Expired, Record, Scope, Store, WatchError};
 
 type Mapper<K> = Box<dyn Fn(&Record, &mut Vec<K>) + Send + Sync>;
 
 /// The name of a collection that has changed, and the keys that this concerns.
-type News<K> = Result<(Text, Vec<K>), Unavailable>;
+type News<K> = Result<(Text, Vec<K>), WatchError>;
 
 /// A collection that a controller watches.
 pub(crate) struct Source<K> {
@@ -35,14 +34,29 @@ impl<K> Source<K> {
     ) -> Self {
         Self { collection: collection.into(), keys: Box::new(move |record, found| found.extend(keys(record))) }
     }
+}
 
-    async fn next(&self, tail: &mut Tail) -> News<K> {
-        tail.wait().await?;
+struct Informer<K> {
+    source: Source<K>,
+    cursor: Result<Cursor, Expired>,
+}
+
+impl<K> Informer<K> {
+    /// Adds the keys of the objects that are there already to `keys`.
+    fn open(source: Source<K>, store: &Store, keys: &mut Vec<K>) -> Self {
+        let collection = store.collection(&source.collection);
+        let snapshot = collection.snapshot();
+        let cursor = collection.watch(snapshot.revision(), Scope::All);
+        snapshot.range(None, None).for_each(|record| (source.keys)(record, keys));
+        Self { source, cursor }
+    }
+
+    async fn next(&mut self) -> News<K> {
         let mut keys = Vec::new();
-        tail.advance(|previous, current| {
-            previous.into_iter().chain(current).map(Arc::as_ref).for_each(|record| (self.keys)(record, &mut keys));
-        });
-        Ok((self.collection.clone(), keys))
+        for change in self.cursor.as_mut().map_err(|expired| *expired)?.next().await? {
+            change.previous.iter().chain(&change.current).for_each(|record| (self.source.keys)(record, &mut keys));
+        }
+        Ok((self.source.collection.clone(), keys))
     }
 }
 
@@ -58,21 +72,21 @@ impl<K: Send + 'static> Informers<K> {
         Self { store: store.clone(), streams: SelectAll::new(), followed: HashMap::new() }
     }
 
-    /// Follows just these collections from now on. A new one starts with all of its objects.
-    pub(super) fn follow(&mut self, sources: Vec<Source<K>>) {
+    /// Follows just these collections from now on, and returns the keys of all objects in those that are new.
+    pub(super) fn follow(&mut self, sources: Vec<Source<K>>) -> Vec<K> {
         let wanted: HashSet<&Text> = sources.iter().map(|source| &source.collection).collect();
         self.followed.extract_if(|name, _| !wanted.contains(name)).for_each(|(_, handle)| handle.abort());
+        let mut keys = Vec::new();
         for source in sources {
             self.followed.entry(source.collection.clone()).or_insert_with(|| {
-                let tail = self.store.collection(&source.collection).tail();
-                let step = |(source, mut tail): (Source<K>, Tail)| async {
-                    Some((source.next(&mut tail).await, (source, tail)))
-                };
-                let (stream, handle) = stream::abortable(stream::unfold((source, tail), step));
-                self.streams.push(stream.boxed());
+                let informer = Informer::open(source, &self.store, &mut keys);
+                let news = stream::unfold(informer, |mut informer| async { Some((informer.next().await, informer)) });
+                let (news, handle) = stream::abortable(news);
+                self.streams.push(news.boxed());
                 handle
             });
         }
+        keys
     }
 
     /// Waits for a change in any of them. It is cancel-safe.

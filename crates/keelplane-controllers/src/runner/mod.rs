@@ -18,6 +18,7 @@ use std::{fmt::Debug, hash::Hash, panic::AssertUnwindSafe, sync::Arc};
 use futures_util::{FutureExt, future::OptionFuture};
 use keelplane_object::{Reason, Status, time::Time};
 use keelplane_registry::{Api, Definition, Result};
+use keelplane_store::WatchError;
 use tokio::task::JoinSet;
 
 use informer::Informers;
@@ -62,7 +63,7 @@ pub(crate) async fn run<C: Controller>(api: Api, controller: C) {
     let (controller, clock) = (Arc::new(controller), api.clock());
     let (mut queue, mut running) = (Queue::default(), JoinSet::new());
     let mut informers = Informers::new(api.store());
-    informers.follow(controller.sources(&api));
+    queue.extend(informers.follow(controller.sources(&api)));
     queue.extend(controller.first_keys(&api));
     loop {
         while running.len() < MAX_IN_FLIGHT
@@ -72,13 +73,20 @@ pub(crate) async fn run<C: Controller>(api: Api, controller: C) {
         }
         let alarm = OptionFuture::from(queue.next_due().map(|due| clock.sleep_until(due)));
         tokio::select! {
-            news = informers.next() => {
-                let Ok((collection, keys)) = news else { return };
-                queue.extend(keys);
-                if collection == Definition::COLLECTION {
-                    informers.follow(controller.sources(&api));
+            news = informers.next() => match news {
+                Ok((collection, keys)) => {
+                    queue.extend(keys);
+                    if collection == Definition::COLLECTION {
+                        queue.extend(informers.follow(controller.sources(&api)));
+                    }
                 }
-            }
+                // What was missed may concern any key, so all of them are reconciled, as after a restart.
+                Err(WatchError::Expired(_)) => {
+                    informers = Informers::new(api.store());
+                    queue.extend(informers.follow(controller.sources(&api)));
+                }
+                Err(WatchError::Closed) => return,
+            },
             Some(ended) = running.join_next() => match ended {
                 Ok((key, Some(next))) => queue.succeed(key, next),
                 Ok((key, None)) => queue.fail(key, clock.now()),

@@ -6,3 +6,4 @@ mod contract;
 mod durability;
 mod record;
 mod support;
+mod tail;

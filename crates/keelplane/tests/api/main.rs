@@ -13,5 +13,6 @@ mod kinds;
 mod library;
 mod lists;
 mod openapi;
+mod serving;
 mod verbs;
 mod watches;

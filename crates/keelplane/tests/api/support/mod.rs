@@ -12,6 +12,7 @@
 
 mod call;
 mod client;
+pub(crate) mod custom;
 
 use std::ops::Deref;
 use std::time::Duration;
