@@ -46,7 +46,7 @@ impl Change {
     }
 
     /// The memory that keeping it costs. `current` is free: it is live, or the `previous` of a later change.
-    fn cost(&self) -> usize {
+    pub(crate) fn cost(&self) -> usize {
         const BOOKKEEPING: usize = 160;
         BOOKKEEPING + self.previous.as_ref().map_or(0, |record| record.blob().len())
     }

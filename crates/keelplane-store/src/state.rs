@@ -54,6 +54,9 @@ impl Shared {
     pub(crate) fn new(Contents { revision, collections }: Contents, config: Config) -> Arc<Self> {
         let state = State {
             revision,
+            live_bytes: collections.values().flat_map(Objects::values).map(|record| record.blob().len()).sum(),
+            history_bytes: 0,
+            grown: Vec::new(),
             tables: collections.into_iter().map(|(name, objects)| (name, Table::new(objects, revision))).collect(),
             blank: Table::new(Objects::new(), revision),
             opened_at: revision,
@@ -80,7 +83,7 @@ impl Shared {
         state.trim_by_age(self.config.retention, now);
         state.trim_by_size(self.config.retention);
         for commit in commits {
-            state.table_mut(&commit.collection).apply(commit, now, &mut wakers);
+            state.apply(commit, now, &mut wakers);
         }
         state.revision = revision;
         drop(state);
@@ -119,6 +122,11 @@ pub(crate) struct State {
     pub(crate) revision: Revision,
     pub(crate) closed: bool,
     tables: HashMap<Name, Table>,
+    /// The size of all objects, and that of all histories. With these a write costs the same however many tables there are.
+    live_bytes: usize,
+    history_bytes: usize,
+    /// The tables that have been written since histories were last trimmed.
+    grown: Vec<Name>,
     /// Stands for every collection that has been neither written nor watched.
     blank: Table,
     /// History begins here, since it is not stored.
@@ -135,31 +143,51 @@ impl State {
         self.tables.entry(name.clone()).or_insert_with(|| Table::new(Objects::new(), self.opened_at))
     }
 
+    fn apply(&mut self, Commit { collection, key, revision, record }: Commit, now: Time, wakers: &mut Vec<Waker>) {
+        let size = |record: &Option<Arc<Record>>| record.as_ref().map_or(0, |record| record.blob().len());
+        let table = self.table_mut(&collection);
+        let previous = match &record {
+            Some(record) => table.objects.insert(key.clone(), record.clone()),
+            None => table.objects.remove(&key),
+        };
+        table.last_change.store(revision.0, Ordering::Release);
+        let change = Change { revision, previous, current: record };
+        let (added, removed, kept) = (size(&change.current), size(&change.previous), change.cost());
+        table.watchers.notify(&key, &change, wakers);
+        table.history.push(now, change);
+        self.live_bytes = self.live_bytes + added - removed;
+        self.history_bytes += kept;
+        if self.grown.last() != Some(&collection) {
+            self.grown.push(collection);
+        }
+    }
+
     fn trim_by_age(&mut self, retention: Retention, now: Time) {
         const INTERVAL: Duration = Duration::from_secs(1);
         // A clock that was set back makes it due as well.
         if !(self.aged_at..self.aged_at + INTERVAL).contains(&now) {
             self.aged_at = now;
             self.tables.values_mut().for_each(|table| table.history.drop_older_than(retention.age, now));
+            self.history_bytes = self.tables.values().map(|table| table.history.bytes()).sum();
         }
     }
 
     /// Takes from the largest histories, so that a busy collection cannot push out a quiet one.
     fn trim_by_size(&mut self, retention: Retention) {
-        let (mut live, mut kept) = (0, 0);
-        for table in self.tables.values_mut() {
-            table.history.keep_newest(retention.changes.max(2 * table.objects.len()));
-            live += table.bytes;
-            kept += table.history.bytes();
+        for name in self.grown.drain(..) {
+            let Some(Table { history, objects, .. }) = self.tables.get_mut(&name) else { continue };
+            let before = history.bytes();
+            history.keep_newest(retention.changes.max(2 * objects.len()));
+            self.history_bytes -= before - history.bytes();
         }
-        let budget = retention.bytes.max(live / 2);
-        while kept > budget {
+        let budget = retention.bytes.max(self.live_bytes / 2);
+        while self.history_bytes > budget {
             let histories = self.tables.values_mut().map(|table| &mut table.history);
             let Some(largest) = histories.max_by_key(|history| history.bytes()) else { return };
             let before = largest.bytes();
             // After giving up half, it may no longer be the largest.
-            largest.shrink_to(before.saturating_sub(kept - budget).max(before / 2));
-            kept -= before - largest.bytes();
+            largest.shrink_to(before.saturating_sub(self.history_bytes - budget).max(before / 2));
+            self.history_bytes -= before - largest.bytes();
         }
     }
 }
@@ -171,27 +199,11 @@ pub(crate) struct Table {
     pub(crate) watchers: Watchers,
     /// The revision of its last write, or that at which the store was opened.
     pub(crate) last_change: Arc<AtomicU64>,
-    /// The size of `objects`.
-    bytes: usize,
 }
 
 impl Table {
     fn new(objects: Objects, revision: Revision) -> Self {
-        let bytes = objects.values().map(|record| record.blob().len()).sum();
         let last_change = Arc::new(AtomicU64::new(revision.0));
-        Self { objects, history: History::starting_at(revision), watchers: Watchers::default(), last_change, bytes }
-    }
-
-    fn apply(&mut self, Commit { key, revision, record: current, .. }: Commit, now: Time, wakers: &mut Vec<Waker>) {
-        let previous = match &current {
-            Some(record) => self.objects.insert(key.clone(), record.clone()),
-            None => self.objects.remove(&key),
-        };
-        self.bytes += current.as_ref().map_or(0, |record| record.blob().len());
-        self.bytes -= previous.as_ref().map_or(0, |record| record.blob().len());
-        self.last_change.store(revision.0, Ordering::Release);
-        let change = Change { revision, previous, current };
-        self.watchers.notify(&key, &change, wakers);
-        self.history.push(now, change);
+        Self { objects, history: History::starting_at(revision), watchers: Watchers::default(), last_change }
     }
 }
