@@ -1,11 +1,17 @@
 use std::{iter, time::Duration};
 
-use keelplane_object::{Text, time::Clock, value};
-use keelplane_registry::{DeleteOptions, WriteOptions};
-use keelplane_store::Store;
-use tokio::sync::mpsc;
+use keelplane_object::{Text, value};
+use keelplane_registry::{DeleteOptions, Request, WriteOptions};
+use keelplane_store::{Retention, Store};
+use tokio::{
+    sync::mpsc,
+    task::{JoinHandle, unconstrained},
+    time::timeout,
+};
 
 use super::*;
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 fn drain(queue: &mut Queue<char>) -> String {
     iter::from_fn(|| queue.start()).collect()
@@ -72,26 +78,67 @@ impl Controller for Reporter {
     }
 }
 
+struct Bench {
+    api: Api,
+    reports: mpsc::UnboundedReceiver<Text>,
+    runner: JoinHandle<()>,
+}
+
+impl Bench {
+    async fn start(retention: Retention) -> Self {
+        let store = Store::in_memory(keelplane_store::Config { retention, ..Default::default() });
+        let api = Api::start(store, keelplane_registry::Config::default()).await.unwrap();
+        let (sender, reports) = mpsc::unbounded_channel();
+        Self { runner: tokio::spawn(run(api.clone(), Reporter(sender))), api, reports }
+    }
+
+    fn request(&self, name: &str) -> Request {
+        self.api.own_request("", "v1", "configmaps").unwrap().for_object("default", name)
+    }
+
+    async fn create(&self, name: &str) {
+        let object = value!({"metadata": {"name": name}});
+        self.api.create(&self.request(""), object, &WriteOptions::default()).await.unwrap();
+    }
+
+    async fn delete(&self, name: &str) {
+        self.api.delete(&self.request(name), &DeleteOptions::default()).await.unwrap();
+    }
+
+    async fn await_report(&mut self, name: &str) {
+        while timeout(PATIENCE, self.reports.recv()).await.unwrap().unwrap() != name {}
+    }
+}
+
 #[tokio::test]
 async fn a_failing_key_is_retried_and_holds_up_no_other() {
-    let clock = Clock::new();
-    let store = Store::in_memory(keelplane_store::Config { clock: clock.clone(), ..Default::default() });
-    let api = Api::start(store, keelplane_registry::Config { clock }).await.unwrap();
-    let request = |name| api.own_request("", "v1", "configmaps").unwrap().for_object("default", name);
-    let create = async |name| {
-        api.create(&request(""), value!({"metadata": {"name": name}}), &WriteOptions::default()).await.unwrap();
-    };
-    let (sender, mut reports) = mpsc::unbounded_channel();
-    let mut reported = async |name| while reports.recv().await.unwrap() != name {};
+    let mut bench = Bench::start(Retention::default()).await;
+    bench.create("broken").await;
+    bench.await_report("broken").await;
+    bench.await_report("broken").await;
+    bench.create("sound").await;
+    bench.await_report("sound").await;
+    bench.delete("sound").await;
+    bench.await_report("sound").await;
+    bench.api.store().close();
+    timeout(PATIENCE, bench.runner).await.unwrap().unwrap();
+}
 
-    create("broken").await;
-    let runner = tokio::spawn(run(api.clone(), Reporter(sender)));
-    reported("broken").await;
-    reported("broken").await;
-    create("sound").await;
-    reported("sound").await;
-    api.delete(&request("sound"), &DeleteOptions::default()).await.unwrap();
-    reported("sound").await;
-    api.store().close();
-    tokio::time::timeout(Duration::from_secs(60), runner).await.unwrap().unwrap();
+#[tokio::test]
+async fn a_runner_that_falls_behind_the_history_starts_over() {
+    let mut bench = Bench::start(Retention { changes: 1, ..Retention::default() }).await;
+    bench.create("first").await;
+    bench.await_report("first").await;
+    let seen = bench.api.store().revision();
+    // Unconstrained, so that the runner gets no turn on this thread meanwhile.
+    unconstrained(async {
+        bench.create("missed").await;
+        for _ in 0..8 {
+            bench.create("passing").await;
+            bench.delete("passing").await;
+        }
+    })
+    .await;
+    assert!(bench.api.store().collection("configmaps").snapshot_at(seen).is_err());
+    bench.await_report("missed").await;
 }
