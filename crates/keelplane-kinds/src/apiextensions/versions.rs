@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use keelplane_object::{Value, check::Field, names};
+use keelplane_schema::custom::go_regex;
 
 use super::{schema, selectable};
 
@@ -82,12 +83,12 @@ fn validate_schemas(spec: Field) {
 fn validate_deprecation(version: Field) {
     let warning = version.field("deprecationWarning").optional();
     let text = warning.text();
-    let is_printable = |sign: char| sign == ' ' || !(sign.is_control() || sign.is_whitespace());
+    let is_printable = text.is_empty() || go_regex(r"^[\pL\pM\pN\pP\pS ]*$").is_ok_and(|regex| regex.is_match(text));
     warning
         .must(version.value()["deprecated"].is_true(), "can only be set for deprecated versions")
         .must(!text.is_empty(), "must not be an empty string")
         .must(text.len() <= MAX_WARNING_BYTES, format_args!("must be <= {MAX_WARNING_BYTES} characters long"))
-        .must(text.chars().all(is_printable), "must only contain printable UTF-8 characters");
+        .must(is_printable, "must only contain printable UTF-8 characters");
 }
 
 fn validate_scale(scale: Field) {

@@ -9,10 +9,11 @@ use std::sync::OnceLock;
 use keelplane_object::Text;
 use regex::{Regex, RegexBuilder};
 
-/// Go's limit on the counts in `{n,m}`.
-const MAX_REPEAT: u32 = 1000;
+/// Go's limit on [`Copies`].
+const MAX_COPIES: u32 = 1000;
+const TOO_MANY_COPIES: &str = "invalid repeat count: a part may be repeated 1000 times in all";
 
-/// The limit on one compiled pattern. `\p{L}{1,253}` needs a quarter of it.
+/// The limit on one compiled pattern. Counted Unicode classes, as in `\p{L}{1,253}`, take megabytes.
 const MAX_COMPILED_BYTES: usize = 64 << 20;
 
 type Outcome<T = ()> = Result<T, &'static str>;
@@ -50,31 +51,30 @@ struct Speller<'a> {
 
 impl<'a> Speller<'a> {
     fn pattern(mut self) -> Outcome<String> {
-        let mut follows_repetition = false;
+        let (mut copies, mut follows_repetition) = (Copies::default(), false);
         while !self.rest.is_empty() {
-            let is_repetition = self.repetition()?;
-            if is_repetition && follows_repetition {
-                return Err("invalid nested repetition operator");
-            } else if !is_repetition {
-                self.atom()?;
+            let (start, repetition) = (self.out.len(), self.repetition()?);
+            match repetition {
+                Some(_) if follows_repetition => return Err("invalid nested repetition operator"),
+                Some(count) => copies.repeat(count)?,
+                None => {
+                    self.atom()?;
+                    copies.note(&self.out[start..]);
+                }
             }
-            follows_repetition = is_repetition;
+            follows_repetition = repetition.is_some();
         }
         Ok(self.out)
     }
 
-    /// Copies a repetition operator, if one comes next.
-    fn repetition(&mut self) -> Outcome<bool> {
-        let length = match self.rest.as_bytes().first() {
-            Some(b'*' | b'+' | b'?') => 1,
-            Some(b'{') => counts_length(self.rest)?,
-            _ => 0,
-        };
-        if length > 0 {
+    /// Copies a repetition operator, if one comes next, and says how many copies of its operand it compiles to.
+    fn repetition(&mut self) -> Outcome<Option<u32>> {
+        let found = if self.rest.starts_with(['*', '+', '?']) { Some((1, 1)) } else { counted(self.rest)? };
+        Ok(found.map(|(length, count)| {
             let is_lazy = self.rest[length..].starts_with('?');
             self.copy(length + usize::from(is_lazy));
-        }
-        Ok(length > 0)
+            count
+        }))
     }
 
     fn atom(&mut self) -> Outcome {
@@ -233,18 +233,42 @@ impl<'a> Speller<'a> {
     }
 }
 
-/// The length of the `{n}`, `{n,}` or `{n,m}` that `text` starts with, or 0 if its brace opens none.
-fn counts_length(text: &str) -> Outcome<usize> {
-    let end = 1 + text.bytes().skip(1).take_while(|byte| matches!(byte, b'0'..=b'9' | b',')).count();
-    let counts = &text[1..end];
-    let counts: Vec<&str> = match counts.split_once(',') {
-        Some((least, "")) => vec![least],
-        _ => counts.split(',').collect(),
+/// The length and the last count of the `{n}`, `{n,}` or `{n,m}` that `text` starts with, if it does.
+fn counted(text: &str) -> Outcome<Option<(usize, u32)>> {
+    let Some(text) = text.strip_prefix('{') else { return Ok(None) };
+    let (inside, after) = text.split_at(text.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b',')).count());
+    let (least, most) = match inside.split_once(',') {
+        Some((least, "")) => (least, least),
+        counts => counts.unwrap_or((inside, inside)),
     };
-    let is_count = |count: &&str| *count == "0" || !(count.is_empty() || count.starts_with('0'));
-    if !text[end..].starts_with('}') || counts.len() > 2 || !counts.iter().all(is_count) {
-        return Ok(0);
+    let is_count = |count: &str| count == "0" || (count.starts_with(|first| first > '0') && !count.contains(','));
+    if !(after.starts_with('}') && is_count(least) && is_count(most)) {
+        return Ok(None);
     }
-    let is_small = |count: &&str| count.parse().is_ok_and(|count: u32| count <= MAX_REPEAT);
-    if counts.iter().all(is_small) { Ok(end + 1) } else { Err("invalid repeat count") }
+    Ok(Some((inside.len() + "{}".len(), most.parse().map_err(|_| TOO_MANY_COPIES)?)))
+}
+
+/// How often the innermost part of a pattern is written out: the counts of nested repetitions multiply.
+#[derive(Default)]
+struct Copies {
+    of_last_atom: u32,
+    most_in_group: u32,
+    most_in_outer_groups: Vec<u32>,
+}
+
+impl Copies {
+    fn note(&mut self, atom: &str) {
+        self.of_last_atom = 1;
+        if atom.starts_with('(') && !atom.ends_with(')') {
+            self.most_in_outer_groups.push(std::mem::take(&mut self.most_in_group));
+        } else if atom == ")" {
+            self.of_last_atom = self.most_in_group.max(1);
+            self.most_in_group = self.most_in_group.max(self.most_in_outer_groups.pop().unwrap_or_default());
+        }
+    }
+
+    fn repeat(&mut self, count: u32) -> Outcome {
+        self.most_in_group = self.most_in_group.max(self.of_last_atom.saturating_mul(count));
+        if self.most_in_group <= MAX_COPIES { Ok(()) } else { Err(TOO_MANY_COPIES) }
+    }
 }

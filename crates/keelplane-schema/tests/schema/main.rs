@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod arbitrary;
+mod custom;
+mod formats;
 mod normal_form;
 mod properties;
 mod table;

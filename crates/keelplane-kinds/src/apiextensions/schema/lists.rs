@@ -10,7 +10,8 @@ pub(super) fn validate(node: Field) {
     let list_type = node.field(LIST_TYPE);
     if node.value().has(LIST_KEYS) {
         let why = format_args!("must be map if {LIST_KEYS} is non-empty");
-        list_type.required_because(why).must(list_type.text() == "map", why);
+        list_type.when(!list_type.is_set()).fault(Fault::Required, why);
+        list_type.optional().must(list_type.text() == "map", why);
     }
     if !list_type.is_set() {
         return;

@@ -65,6 +65,7 @@ pub(super) fn validate(root: Field) {
 pub(super) fn validate_for_status(root: Field) {
     let why = "at the root of the schema if the status subresource is enabled";
     let ty = root.field("type").optional();
+    let root = root.when(!ty.is_set() || ty.text() == "object");
     ty.must(ty.text() == "object", format_args!("only \"object\" is allowed as the type {why}"));
     let mut keywords = root.value().entries().map(|(keyword, _)| keyword);
     if let Some(keyword) = keywords.find(|keyword| !ROOT_KEYWORDS_WITH_STATUS.contains(&keyword.as_str())) {
