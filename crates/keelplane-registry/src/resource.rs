@@ -57,7 +57,7 @@ impl Resource {
                 (conversion.from_stored)(object);
             }
             object.set("apiVersion", &target.api_version);
-            target.schema.conform(object).map_err(Status::internal)?;
+            target.schema.conform_stored(object).map_err(Status::internal)?;
         }
         Ok(())
     }
@@ -78,7 +78,7 @@ impl Resource {
         object.set("apiVersion", version);
         object.set("kind", &self.kind.kind);
         if let Some(kind) = written_as.filter(|_| generation != self.stamp.generation) {
-            kind.schema.conform(&mut object).map_err(Status::internal)?;
+            kind.schema.conform_stored(&mut object).map_err(Status::internal)?;
             kind.main.strategy.default(&mut object);
         }
         Ok(object)

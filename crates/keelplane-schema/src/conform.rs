@@ -27,6 +27,15 @@ impl Schema {
         Ok(notices)
     }
 
+    /// Like [`Self::conform`], for an object that was stored under another schema. It must stay readable, so what is
+    /// malformed in the type or metadata of an embedded resource is dropped.
+    pub fn conform_stored(&self, value: &mut Value) -> Result<(), DecodeError> {
+        match self.keywords {
+            Some(_) => custom::prune_stored(self, value),
+            None => self.conform(value).map(drop),
+        }
+    }
+
     pub(crate) fn conform_builtin(&self, value: &mut Value, path: &Path, notices: &mut Vec<Notice>) -> Outcome {
         Walk { notices, depth: 0 }.value(self, value, path)
     }

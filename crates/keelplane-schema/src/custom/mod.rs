@@ -19,5 +19,5 @@ pub use defaults::default;
 pub use format::format_check;
 pub use keywords::{Keywords, Rule};
 pub use pattern::go_regex;
-pub(crate) use prune::prune;
+pub(crate) use prune::{prune, prune_stored};
 pub use validate::{validate, validate_defaults, validate_status};

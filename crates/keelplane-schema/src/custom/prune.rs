@@ -14,19 +14,34 @@ pub(crate) fn prune(schema: &Schema, value: &mut Value, notices: &mut Vec<Notice
     if schema.says(|keywords| keywords.embedded) && value.as_map().is_none() {
         return Err(Path::Root.error("expected an object"));
     }
-    Pruner { notices, reads_metadata: true }.value(schema, value, false, &Path::Root)
+    Pruner { notices, headers: Headers::Read }.value(schema, value, false, &Path::Root)
+}
+
+/// For an object that was written under another schema, in which what is now a resource may have been anything.
+pub(crate) fn prune_stored(schema: &Schema, value: &mut Value) -> Outcome {
+    Pruner { notices: &mut Vec::new(), headers: Headers::Repair }.value(schema, value, false, &Path::Root)
 }
 
 /// Whether pruning would drop a field other than from a resource's metadata.
 pub(super) fn has_unknown_fields(schema: &Schema, value: &Value) -> bool {
     let mut notices = Vec::new();
-    _ = Pruner { notices: &mut notices, reads_metadata: false }.value(schema, &mut value.clone(), false, &Path::Root);
+    _ = Pruner { notices: &mut notices, headers: Headers::Skip }.value(schema, &mut value.clone(), false, &Path::Root);
     !notices.is_empty()
 }
 
 struct Pruner<'a> {
     notices: &'a mut Vec<Notice>,
-    reads_metadata: bool,
+    headers: Headers,
+}
+
+/// What to do with each resource's `apiVersion`, `kind` and `metadata`.
+#[derive(Clone, Copy, PartialEq)]
+enum Headers {
+    /// Refuse what is malformed.
+    Read,
+    /// Drop what is malformed.
+    Repair,
+    Skip,
 }
 
 impl Pruner<'_> {
@@ -64,14 +79,8 @@ impl Pruner<'_> {
     /// Says whether the field stays.
     fn field(&mut self, parent: &Schema, key: &str, value: &mut Value, is_open: bool, path: &Path) -> Outcome<bool> {
         match parent.child(key) {
-            Some(schema) if value.is_null() => {
-                return Ok(schema.says(|keywords| keywords.nullable || keywords.default.is_some()));
-            }
-            Some(schema) if schema.keywords.is_none() && !self.reads_metadata => {}
-            Some(schema) if schema.keywords.is_none() => schema.conform_builtin(value, path, self.notices)?,
-            Some(_) if is_type_field(parent, key) && value.as_str().is_none() => {
-                return Err(path.error("must be a string"));
-            }
+            _ if value.is_null() && parent.declared(key).is_some_and(drops_null) => return Ok(false),
+            Some(schema) if is_in_header(parent, key) => return self.header_field(schema, value, path),
             Some(schema) => self.value(schema, value, false, path)?,
             None if parent.says(|keywords| keywords.additional_properties.is_some()) => self.hollow_out(value, path),
             None if is_open => {}
@@ -79,6 +88,24 @@ impl Pruner<'_> {
                 path.note_unknown(self.notices);
                 return Ok(false);
             }
+        }
+        Ok(true)
+    }
+
+    /// Says whether the field stays.
+    fn header_field(&mut self, schema: &Schema, value: &mut Value, path: &Path) -> Outcome<bool> {
+        let is_metadata = schema.as_struct().is_some();
+        match self.headers {
+            Headers::Skip => {}
+            _ if is_metadata => {
+                if self.headers == Headers::Repair {
+                    repair(schema, value);
+                }
+                schema.conform_builtin(value, path, self.notices)?;
+            }
+            _ if value.as_str().is_some() => {}
+            Headers::Repair => return Ok(false),
+            Headers::Read => return Err(path.error("must be a string")),
         }
         Ok(true)
     }
@@ -97,6 +124,17 @@ impl Pruner<'_> {
     }
 }
 
-fn is_type_field(parent: &Schema, key: &str) -> bool {
-    parent.says(|keywords| keywords.embedded) && matches!(key, "apiVersion" | "kind")
+fn is_in_header(parent: &Schema, key: &str) -> bool {
+    parent.says(|keywords| keywords.embedded) && matches!(key, "apiVersion" | "kind" | "metadata")
+}
+
+fn drops_null(schema: &Schema) -> bool {
+    schema.says(|keywords| !keywords.nullable && keywords.default.is_none())
+}
+
+/// Keeps those fields of `metadata` that can be read.
+fn repair(schema: &Schema, metadata: &mut Value) {
+    let is_readable =
+        |key: &str, value: &mut Value| schema.child(key).is_some_and(|field| field.conform(value).is_ok());
+    metadata.make_map().retain(|key, value| value.is_null() || is_readable(key, value));
 }

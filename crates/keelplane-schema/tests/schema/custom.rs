@@ -39,6 +39,13 @@ fn objects_are_pruned_and_then_defaulted() {
             "v[0].a.z",
         ),
         (OPEN_RESOURCE, "{z: 1, metadata: {z: 1, labels: {}}}", "{z: 1, metadata: {}}", "v.metadata.z"),
+        (OPEN_RESOURCE, "{metadata: null}", "{metadata: {}}", ""),
+        (
+            "{type: object, x-kubernetes-embedded-resource: true, properties: {metadata: {type: object}}}",
+            "{metadata: null}",
+            "{}",
+            "",
+        ),
         ("{type: string, default: x}", "null", "x", ""),
         ("{type: string, default: x, nullable: true}", "null", "null", ""),
         ("{type: array, items: {type: integer, default: 8}}", "[0, null]", "[0, 8]", ""),
@@ -60,11 +67,22 @@ fn objects_are_pruned_and_then_defaulted() {
 
 #[test]
 fn a_resource_with_malformed_type_or_metadata_cannot_be_decoded() {
-    for (sent, path) in [("{kind: 1}", "v.kind"), ("{metadata: {labels: {a: 1}}}", "v.metadata.labels.a")] {
+    for (sent, path) in [
+        ("{kind: 1}", "v.kind"),
+        ("{apiVersion: null}", "v.apiVersion"),
+        ("{metadata: {labels: {a: 1}}}", "v.metadata.labels.a"),
+    ] {
         let error = kind(OPEN_RESOURCE).conform(&mut parse(sent)).unwrap_err();
         assert!(error.to_string().starts_with(path), "{error}");
     }
     assert!(kind(OPEN_RESOURCE).conform(&mut value!([])).is_err());
+}
+
+#[test]
+fn a_stored_value_that_has_become_a_resource_stays_readable() {
+    let mut object = parse("{apiVersion: v1, kind: 1, metadata: {name: a, uid: null, labels: [b]}, z: 1}");
+    kind(OPEN_RESOURCE).conform_stored(&mut object).unwrap();
+    assert_eq!(object, parse("{apiVersion: v1, metadata: {name: a}, z: 1}"));
 }
 
 #[test]
@@ -96,7 +114,7 @@ fn each_keyword_reports_its_fault() {
         (PORTS, "[{name: a}, {}]", "[{name: a, port: 1}, {name: a, port: 2}]", "v[1] Duplicate"),
         (
             OPEN_RESOURCE,
-            "{apiVersion: a/v1, kind: Job}",
+            "{apiVersion: a/v1, kind: Job, metadata: {generateName: .}}",
             "{kind: Job, metadata: {namespace: No_Good}}",
             "v.apiVersion Required, v.metadata.namespace Invalid",
         ),

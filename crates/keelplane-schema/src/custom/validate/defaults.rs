@@ -92,6 +92,6 @@ fn header_fault(schema: &Schema, mut resource: Value) -> Option<String> {
         return Some(error.to_string());
     }
     let report = Report::default();
-    resources::type_and_metadata(report.root(&resource, None));
+    resources::type_and_metadata(schema, report.root(&resource, None));
     report.finish().0.first().map(FieldError::to_string)
 }

@@ -13,12 +13,12 @@ pub(super) fn validate(schema: &Schema, field: Field) {
         return;
     }
     if schema.says(|keywords| keywords.embedded) && field.value().as_map().is_some() {
-        type_and_metadata(field);
+        type_and_metadata(schema, field);
     }
     for_children(schema, field, &mut validate);
 }
 
-pub(super) fn type_and_metadata(resource: Field) {
+pub(super) fn type_and_metadata(schema: &Schema, resource: Field) {
     let api_version = resource.field("apiVersion").present();
     api_version.must(!api_version.text().is_empty(), "must not be empty");
     api_version.must(api_version.text().matches('/').count() < 2, "must be 'version' or 'group/version'");
@@ -31,5 +31,9 @@ pub(super) fn type_and_metadata(resource: Field) {
     let metadata = resource.field("metadata");
     let mut named = metadata.value().clone();
     named.set_default("name", "unnamed");
-    check::metadata(metadata.holding(&named), names::path_segment);
+    // An applied object is validated before it is brought to normal form.
+    match schema.child("metadata").map(|schema| schema.conform(&mut named)) {
+        Some(Err(error)) => _ = metadata.invalid(error),
+        _ => check::metadata(metadata.holding(&named), |_| Ok(())),
+    }
 }
