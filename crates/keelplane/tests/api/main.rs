@@ -5,6 +5,7 @@
 
 mod support;
 
+mod apply;
 mod authentication;
 mod command;
 mod connections;
@@ -13,6 +14,7 @@ mod kinds;
 mod library;
 mod lists;
 mod openapi;
+mod scale;
 mod serving;
 mod verbs;
 mod watches;

@@ -98,6 +98,11 @@ impl Client {
         self.call(Method::PATCH, path).body(content_type, json::to_vec(patch))
     }
 
+    /// `manager` may go on with further parameters, as in `ann&force=true`.
+    pub(crate) fn apply(&self, path: &str, manager: &str, config: &Value) -> Call<'_> {
+        self.patch(&format!("{path}?fieldManager={manager}"), "application/apply-patch+yaml", config)
+    }
+
     pub(crate) fn delete(&self, path: &str) -> Call<'_> {
         self.call(Method::DELETE, path)
     }

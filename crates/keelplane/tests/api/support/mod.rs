@@ -79,6 +79,14 @@ pub(crate) fn faults(status: &Value) -> Vec<&str> {
     fields
 }
 
+/// The managers that own some field of an object, sorted.
+pub(crate) fn managers(object: &Value) -> Vec<&str> {
+    let mut all: Vec<_> =
+        object.metadata()["managedFields"].items().iter().map(|each| each["manager"].text()).collect();
+    all.sort_unstable();
+    all
+}
+
 /// A temporary file with these contents.
 pub(crate) fn file(contents: &str) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
