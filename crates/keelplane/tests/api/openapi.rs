@@ -1,52 +1,24 @@
 //! The OpenAPI documents, and how they follow definitions.
 
-use std::time::Duration;
-
 use keelplane_object::{Value, value};
 
-use crate::support::*;
+use crate::support::{custom::*, *};
 
-const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-const KITES: &str = "apis/toys.example.com/v1";
-const KITE: &str = "com.example.toys.v1.Kite";
+const KITES: &str = "apis/test.io/v1";
+const KITE: &str = "io.test.v1.Kite";
 
-fn versions(description: &str) -> Value {
+fn kites(description: &str) -> Value {
     let spec = value!({"type": "object", "description": description, "properties": {"count": {"type": "integer"}}});
-    value!([{
-        "name": "v1",
-        "served": true,
-        "storage": true,
-        "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}},
-        "subresources": {"scale": {"specReplicasPath": ".spec.count", "statusReplicasPath": ".status.count"}},
-    }])
+    let mut v1 = version("v1", &spec);
+    let scale = value!({"specReplicasPath": ".spec.count", "statusReplicasPath": ".status.count"});
+    v1.set("subresources", value!({"scale": scale}));
+    let mut kites = definition("Kite", [v1]);
+    kites.object_mut("spec").set("scope", "Cluster");
+    kites
 }
 
-async fn define_kites(plane: &Plane) {
-    let definition = value!({
-        "metadata": {"name": "kites.toys.example.com"},
-        "spec": {
-            "group": "toys.example.com",
-            "scope": "Cluster",
-            "names": {"kind": "Kite", "plural": "kites"},
-            "versions": versions("At first."),
-        },
-    });
-    plane.post(DEFINITIONS, &definition).await.expect(201);
-    index_when(plane, |links| links.has(KITES)).await;
-}
-
-/// The links of the index, once they satisfy `holds`.
-async fn index_when(plane: &Plane, holds: impl Fn(&Value) -> bool) -> Value {
-    eventually(async {
-        loop {
-            let links = plane.get("/openapi/v3").await.expect(200).take("paths");
-            if holds(&links) {
-                return links;
-            }
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-    })
-    .await
+async fn links(plane: &Plane) -> Value {
+    plane.get("/openapi/v3").await.expect(200).take("paths")
 }
 
 fn link<'a>(links: &'a Value, key: &str) -> &'a str {
@@ -60,7 +32,7 @@ fn keys(object: &Value) -> Vec<&str> {
 #[tokio::test]
 async fn the_index_leads_to_described_schemas() {
     let plane = Plane::start().await;
-    let links = index_when(&plane, |_| true).await;
+    let links = links(&plane).await;
     let document = plane.get(link(&links, "api/v1")).await.expect(200);
     let data = &document["components"]["schemas"]["io.k8s.api.core.v1.ConfigMap"]["properties"]["data"];
     assert_eq!(data["additionalProperties"]["type"], "string");
@@ -72,7 +44,7 @@ async fn the_index_leads_to_described_schemas() {
 #[tokio::test]
 async fn a_custom_kind_has_only_the_operations_that_it_takes() {
     let plane = Plane::start().await;
-    define_kites(&plane).await;
+    plane.define(&kites("At first.")).await;
     let paths = plane.get(&format!("/openapi/v3/{KITES}")).await.expect(200).take("paths");
     let [all, one, scale] = ["", "/{name}", "/{name}/scale"].map(|rest| format!("/{KITES}/kites{rest}"));
     assert_eq!(keys(&paths), [&all, &one, &scale]);
@@ -86,15 +58,15 @@ async fn a_custom_kind_has_only_the_operations_that_it_takes() {
 #[tokio::test]
 async fn both_versions_follow_a_definition_to_its_end() {
     let plane = Plane::start().await;
-    define_kites(&plane).await;
-    let (before, swagger) = (index_when(&plane, |_| true).await, plane.get("/openapi/v2").await);
+    plane.define(&kites("At first.")).await;
+    let (before, swagger) = (links(&plane).await, plane.get("/openapi/v2").await);
     assert_eq!(swagger.expect(200)["definitions"][KITE].at("properties.spec.description"), "At first.");
     let swagger_if_changed = || plane.get("/openapi/v2").header("if-none-match", swagger.header("etag"));
     assert_eq!(swagger_if_changed().await.code, 304);
 
-    let definition = format!("{DEFINITIONS}/kites.toys.example.com");
-    plane.patch(&definition, MERGE_PATCH, &value!({"spec": {"versions": versions("Later.")}})).await.expect(200);
-    let after = index_when(&plane, |_| true).await;
+    let definition = format!("{DEFINITIONS}/kites.test.io");
+    plane.patch(&definition, MERGE_PATCH, &kites("Later.")).await.expect(200);
+    let after = links(&plane).await;
     assert_eq!(after["api/v1"], before["api/v1"]);
     let stale = plane.get(link(&before, KITES)).await;
     assert_eq!((stale.code, stale.header("location")), (301, link(&after, KITES)));
@@ -102,8 +74,10 @@ async fn both_versions_follow_a_definition_to_its_end() {
     assert_eq!(document["components"]["schemas"][KITE].at("properties.spec.description"), "Later.");
     assert_eq!(swagger_if_changed().await.expect(200)["definitions"][KITE].at("properties.spec.description"), "Later.");
 
+    let mut changes = plane.watch(&format!("{DEFINITIONS}?watch=1")).await;
     plane.delete(&definition).await.expect(200);
-    index_when(&plane, |links| !links.has(KITES)).await;
+    while changes.event().await["type"] != "DELETED" {}
+    assert!(!links(&plane).await.has(KITES));
     assert_eq!(plane.get(&format!("/openapi/v3/{KITES}")).await.code, 404);
     assert!(!plane.get("/openapi/v2").await.expect(200)["definitions"].has(KITE));
 }
@@ -111,14 +85,14 @@ async fn both_versions_follow_a_definition_to_its_end() {
 #[tokio::test]
 async fn v2_has_its_own_spelling_and_no_dangling_reference() {
     let plane = Plane::start().await;
-    define_kites(&plane).await;
+    plane.define(&kites("At first.")).await;
     let answer = plane.get("/openapi/v2").await;
     let (text, document) = (answer.text(), answer.expect(200));
     let mut references = text.split(r#""$ref":""#).skip(1).filter_map(|rest| rest.split('"').next());
     let is_defined = |name| document["definitions"].has(name);
     assert_eq!(references.find(|reference| !reference.strip_prefix("#/definitions/").is_some_and(is_defined)), None);
 
-    let put = &document["paths"]["/apis/toys.example.com/v1/kites/{name}"]["put"];
+    let put = &document["paths"]["/apis/test.io/v1/kites/{name}"]["put"];
     let kite = value!({"$ref": format!("#/definitions/{KITE}")});
     assert_eq!(put["consumes"], value!(["application/json", "application/yaml"]));
     assert_eq!(put["parameters"][0], value!({"name": "body", "in": "body", "required": true, "schema": &kite}));
