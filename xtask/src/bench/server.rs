@@ -72,7 +72,7 @@ impl Server {
     pub(super) fn check_running(&mut self) -> Result<()> {
         for (process, log) in &mut self.processes {
             if let Some(status) = process.try_wait()? {
-                let text = fs::read_to_string(&log)?;
+                let text = fs::read_to_string(log)?;
                 let lines: Vec<_> = text.lines().collect();
                 bail!("a process ended ({status}):\n{}", lines[lines.len().saturating_sub(10)..].join("\n"));
             }
