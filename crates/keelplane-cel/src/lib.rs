@@ -1,1 +1,49 @@
 //! The Common Expression Language as Kubernetes has it.
+//!
+//! An [`Environment`] declares variables and type-checks an expression, which becomes a [`Program`]. A program reads
+//! objects where they lie, through their schemas, and pays for each step out of a [`Budget`].
+//!
+//! ```
+//! use keelplane_cel::{Budget, Datum, Environment, Type};
+//! use keelplane_object::value;
+//!
+//! let mut environment = Environment::default();
+//! environment.declare("object", Type::Dyn);
+//! let program = environment.check("object.ports.all(port, port > 1023)")?.into_program()?;
+//!
+//! let object = value!({"ports": [8080, 22]});
+//! let result = program.run(&|_| Datum::of(&object, None), &Budget::default())?;
+//! assert_eq!(result.as_bool(), Some(false));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The validation rules of custom kinds are one user of that: [`check_rules`] judges a definition, and [`Rules`] its
+//! objects.
+//!
+//! # Why no CEL crate is used
+//!
+//! An expression must be refused exactly where a cluster refuses it. Of the crates, only `cel-core` has a type checker,
+//! and it lets objects of different types be compared. Its parser sets no limit on depth, and a guard in front that
+//! tells a deep expression from a merely long one would have to parse it too.
+
+mod budget;
+mod check;
+mod error;
+mod estimate;
+mod eval;
+mod expr;
+mod fold;
+mod library;
+mod program;
+mod properties;
+mod rules;
+mod syntax;
+mod types;
+mod val;
+
+pub use budget::Budget;
+pub use error::{CompileError, Error};
+pub use library::authorizer::{Authorizer, Decision, Question};
+pub use program::{Checked, Datum, Environment, Program, Variable};
+pub use rules::{Rules, check_rule_fields, check_rules, check_rules_on_defaults};
+pub use types::{Object, Type};

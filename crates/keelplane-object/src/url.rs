@@ -85,7 +85,8 @@ fn check_host(host: &str) -> Result<(), &'static str> {
 
 const BAD_ESCAPE: &str = "invalid URL escape";
 
-fn check_escapes(text: &str) -> Result<(), &'static str> {
+/// Each `%` must be followed by two hexadecimal digits.
+pub fn check_escapes(text: &str) -> Result<(), &'static str> {
     let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     if text.split('%').skip(1).all(is_escape) { Ok(()) } else { Err(BAD_ESCAPE) }
 }

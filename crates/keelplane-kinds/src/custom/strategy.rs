@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use keelplane_cel::Rules;
 use keelplane_object::{
     Meta, Text, Value,
     check::{self, Field},
@@ -14,6 +15,7 @@ use crate::{ScalePaths, Strategy};
 /// The strategy of the resource itself, in one version.
 pub(super) struct Object {
     schema: SchemaRef,
+    rules: Rules,
     scale: Option<ScalePaths>,
 }
 
@@ -22,7 +24,11 @@ pub(super) struct Status(pub(super) Arc<Object>);
 
 impl Object {
     pub(super) fn new(schema: SchemaRef, scale: Option<ScalePaths>) -> Self {
-        Self { schema, scale }
+        Self { rules: Rules::new(schema.clone()), schema, scale }
+    }
+
+    fn apply_rules(&self, object: Field, may_run: bool) {
+        if may_run { self.rules.validate(object) } else { self.rules.skip(object) }
     }
 }
 
@@ -47,7 +53,7 @@ impl Strategy for Object {
             validate_replicas(object, &scale.spec_replicas);
             validate_scale_status(object, scale);
         }
-        custom::validate(&self.schema, object);
+        self.apply_rules(object, custom::validate(&self.schema, object));
     }
 }
 
@@ -64,7 +70,7 @@ impl Strategy for Status {
         if let Some(scale) = &main.scale {
             validate_scale_status(object, scale);
         }
-        custom::validate_status(&main.schema, object);
+        main.apply_rules(object, custom::validate_status(&main.schema, object));
     }
 }
 

@@ -74,7 +74,7 @@ fn name_prefix(prefix: Field, rule: NameRule) {
 }
 
 /// A prefix may end in a dash. Kubernetes judges it with a letter in place of its last *two* characters.
-fn as_whole_name(prefix: &str) -> Cow<'_, str> {
+pub fn as_whole_name(prefix: &str) -> Cow<'_, str> {
     match prefix.strip_suffix('-') {
         Some(stem) if !stem.is_empty() => [&stem[..stem.floor_char_boundary(stem.len() - 1)], "a"].concat().into(),
         _ => prefix.into(),

@@ -36,7 +36,7 @@ mod tests;
 
 pub use field::Field;
 pub use metadata::{
-    MAX_ANNOTATION_BYTES, MAX_MANAGER_BYTES, field_manager, is_printable, kubernetes_finalizer, metadata,
+    MAX_ANNOTATION_BYTES, MAX_MANAGER_BYTES, as_whole_name, field_manager, is_printable, kubernetes_finalizer, metadata,
 };
 pub use report::Report;
 

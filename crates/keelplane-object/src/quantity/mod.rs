@@ -19,7 +19,7 @@ use std::{
 use compact_str::ToCompactString;
 use decimal::Decimal;
 pub use decimal::MAX_DIGITS;
-pub use parse::QuantityError;
+pub use parse::{QuantityError, counts_units};
 
 use crate::{Text, Value};
 

@@ -58,6 +58,11 @@ pub(super) fn last_place(text: &str) -> i64 {
     Written::split(text).map_or(0, |written| written.last_place())
 }
 
+/// Whether Kubernetes holds this quantity as a machine integer of whole units. It does for `1k`, but not `1000m`.
+pub fn counts_units(text: &str) -> bool {
+    Written::split(text).is_some_and(|written| written.is_short() && written.last_place() >= 0)
+}
+
 /// The parts of `±whole.fraction × 10^exponent × 1024^binary_steps`.
 struct Written<'a> {
     negative: bool,

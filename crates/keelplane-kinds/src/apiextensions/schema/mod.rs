@@ -56,9 +56,16 @@ pub(super) fn validate(root: Field) {
     visit(root, &mut |node| unsupported = unsupported.or(keywords::unsupported(node.value())));
     if let Some(keyword) = unsupported {
         root.holding(&"".into()).when(has_good_keywords).invalid(format_args!("'{keyword}' is not supported"));
-    } else if root.passes(structure::validate) {
-        let schema = custom::compile(root.value());
-        custom::validate_defaults(&schema, root);
+        return;
+    }
+    let schema = custom::compile(root.value());
+    keelplane_cel::check_rule_fields(&schema, root);
+    if root.passes(structure::validate)
+        && root.passes(|root| custom::validate_defaults(&schema, root))
+        && root.passes(|root| keelplane_cel::check_rules_on_defaults(&schema, root))
+        && has_good_keywords
+    {
+        keelplane_cel::check_rules(&schema, root);
     }
 }
 
