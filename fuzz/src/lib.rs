@@ -5,6 +5,7 @@
 
 #![allow(clippy::expect_used, reason = "a panic is how a target reports a fault")]
 
+mod cel;
 mod codecs;
 mod languages;
 mod scalars;
@@ -26,6 +27,7 @@ pub const TARGETS: &[Target] = &[
     codecs::PROTOBUF,
     languages::FIELD_SET,
     languages::JSON_PATH,
+    cel::CEL,
     scalars::QUANTITY,
     scalars::DURATION,
     selectors::LABEL,
