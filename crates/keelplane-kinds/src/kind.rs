@@ -31,6 +31,8 @@ pub struct Kind {
     pub selectable: Vec<Selectable>,
     pub columns: Vec<Column>,
     pub habits: Habits,
+    /// The dotted paths whose changes `metadata.generation` counts.
+    pub generation: &'static [&'static str],
     /// Set where this is a view of objects that are stored in another version or group.
     pub stored_as: Option<Conversion>,
     /// Set where the kind comes from a CustomResourceDefinition.
@@ -121,6 +123,7 @@ impl Kind {
             selectable: Vec::new(),
             columns: Vec::new(),
             habits: Habits::default(),
+            generation: &[],
             stored_as: None,
             custom: None,
         }
@@ -138,6 +141,17 @@ impl Kind {
 
     pub fn short_names(mut self, names: &[&str]) -> Self {
         self.short_names = names.iter().map(Text::new).collect();
+        self
+    }
+
+    pub fn categories(mut self, names: &[&str]) -> Self {
+        self.categories = names.iter().map(Text::new).collect();
+        self
+    }
+
+    /// Starts `metadata.generation` at 1, and advances it with each update that changes one of these dotted paths.
+    pub fn generation(mut self, paths: &'static [&'static str]) -> Self {
+        self.generation = paths;
         self
     }
 

@@ -21,15 +21,6 @@ pub use verb::{Verb, Verbs};
 
 /// Every built-in kind that is served.
 pub fn builtin() -> Vec<Kind> {
-    vec![
-        core::config_map::kind(),
-        core::event::kind(),
-        core::namespace::kind(),
-        core::secret::kind(),
-        core::service_account::kind(),
-        apps::controller_revision::kind(),
-        events::event::kind(),
-        apiextensions::definition::kind(),
-        coordination::lease::kind(),
-    ]
+    let groups = [apiextensions::kinds, apps::kinds, coordination::kinds, core::kinds, events::kinds];
+    groups.into_iter().flat_map(|kinds| kinds()).collect()
 }

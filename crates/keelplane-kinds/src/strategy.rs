@@ -1,6 +1,6 @@
 //! The behaviour that is particular to a kind.
 
-use keelplane_object::{Value, check::Field};
+use keelplane_object::{Value, check::Field, time::Time};
 
 /// The hooks that the verbs call, in the order in which they are declared. Each is pure: what needs the store
 /// belongs in the registry. Objects arrive in the requested version, with every field of the right type.
@@ -8,11 +8,11 @@ pub trait Strategy: Send + Sync {
     /// Fills in what the client left out. Runs on every object that is decoded, before admission sees it.
     fn default(&self, _object: &mut Value) {}
 
-    /// Sets what the server decides for a new object.
+    /// Sets what the server decides for a new object, which has its UID and `creationTimestamp` by now.
     fn prepare_create(&self, _object: &mut Value) {}
 
     /// Sets what the server decides for a changed object.
-    fn prepare_update(&self, _object: &mut Value, _old: &Value) {}
+    fn prepare_update(&self, _object: &mut Value, _old: &Value, _now: Time) {}
 
     /// Reports faults and warnings. On an update the cursor carries the old object too. The metadata that all
     /// kinds share has already been checked.

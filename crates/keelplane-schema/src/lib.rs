@@ -10,6 +10,7 @@ mod decode;
 mod error;
 pub mod openapi;
 pub mod protobuf;
+mod respell;
 mod scalar;
 mod schema;
 

@@ -2,7 +2,7 @@
 //!
 //! The first deletion of a definition only marks it, and gives it a finalizer that lasts as long as its objects.
 
-use keelplane_object::{Meta, Text, Value, check::Field, format_text, value};
+use keelplane_object::{Meta, Text, Value, check::Field, format_text, time::Time, value};
 
 use super::{CLEANUP_FINALIZER, approval, conversion, names, versions};
 use crate::{Column, Habits, Kind, Strategy};
@@ -13,8 +13,9 @@ pub(crate) fn kind() -> Kind {
     });
     let habits =
         Habits { update_needs_version: true, has_no_dependents: true, takes_any_finalizer: true, ..Habits::default() };
-    let kind = Kind::cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
-    Kind { categories: vec!["api-extensions".into()], ..kind }
+    Kind::cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+        .categories(&["api-extensions"])
+        .generation(&["spec"])
         .short_names(&["crd", "crds"])
         .strategy(Definition)
         .habits(habits)
@@ -40,16 +41,12 @@ impl Strategy for Definition {
     }
 
     fn prepare_create(&self, definition: &mut Value) {
-        definition.metadata_mut().set("generation", 1);
         let status = value!({"acceptedNames": {"kind": "", "plural": ""}, "conditions": null, "storedVersions": null});
         definition.set("status", status);
         note_storage_version(definition);
     }
 
-    fn prepare_update(&self, definition: &mut Value, old: &Value) {
-        if definition["spec"] != old["spec"] {
-            definition.metadata_mut().set("generation", old.generation().saturating_add(1));
-        }
+    fn prepare_update(&self, definition: &mut Value, _old: &Value, _now: Time) {
         note_storage_version(definition);
     }
 

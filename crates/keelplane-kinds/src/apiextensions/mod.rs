@@ -5,7 +5,7 @@
 
 mod approval;
 mod conversion;
-pub(crate) mod definition;
+mod definition;
 mod names;
 mod schema;
 mod selectable;
@@ -13,5 +13,11 @@ mod versions;
 
 pub use approval::Approval;
 
+use crate::Kind;
+
 /// Holds a deleted definition until its objects are gone.
 pub const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    vec![definition::kind()]
+}

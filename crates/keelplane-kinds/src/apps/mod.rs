@@ -1,3 +1,9 @@
 //! The group `apps`.
 
-pub(crate) mod controller_revision;
+mod controller_revision;
+
+use crate::Kind;
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    vec![controller_revision::kind()]
+}

@@ -1,6 +1,6 @@
 //! Lease: a lock that its holder keeps renewing.
 
-use keelplane_object::{Value, check::Field};
+use keelplane_object::{Value, check::Field, time::Time};
 
 use crate::{Column, Habits, Kind, Strategy};
 
@@ -23,7 +23,7 @@ impl Strategy for Lease {
         drop_gated_fields(lease);
     }
 
-    fn prepare_update(&self, lease: &mut Value, _old: &Value) {
+    fn prepare_update(&self, lease: &mut Value, _old: &Value, _now: Time) {
         drop_gated_fields(lease);
     }
 

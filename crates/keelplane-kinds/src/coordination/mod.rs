@@ -1,3 +1,9 @@
 //! The group `coordination.k8s.io`.
 
-pub(crate) mod lease;
+mod lease;
+
+use crate::Kind;
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    vec![lease::kind()]
+}

@@ -1,8 +1,14 @@
 //! The core group, `v1`.
 
 mod config_data;
-pub(crate) mod config_map;
+mod config_map;
 pub(crate) mod event;
-pub(crate) mod namespace;
-pub(crate) mod secret;
-pub(crate) mod service_account;
+mod namespace;
+mod secret;
+mod service_account;
+
+use crate::Kind;
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    vec![config_map::kind(), event::kind(), namespace::kind(), secret::kind(), service_account::kind()]
+}

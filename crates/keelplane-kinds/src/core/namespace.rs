@@ -9,6 +9,7 @@ use keelplane_object::{
     Meta, Text, Value,
     check::{self, Field},
     names,
+    time::Time,
 };
 
 use crate::{Column, Endpoint, Habits, Kind, Strategy, Verb, Verbs};
@@ -57,7 +58,7 @@ impl Strategy for Namespace {
         }
     }
 
-    fn prepare_update(&self, namespace: &mut Value, old: &Value) {
+    fn prepare_update(&self, namespace: &mut Value, old: &Value, _now: Time) {
         namespace.set("spec", &old["spec"]);
     }
 

@@ -1,6 +1,6 @@
 //! ServiceAccount: the identity of a workload.
 
-use keelplane_object::{Value, check::Field};
+use keelplane_object::{Value, check::Field, time::Time};
 
 use crate::{Column, Habits, Kind, Strategy};
 
@@ -23,7 +23,7 @@ impl Strategy for ServiceAccount {
         keep_only_secret_names(account);
     }
 
-    fn prepare_update(&self, account: &mut Value, _old: &Value) {
+    fn prepare_update(&self, account: &mut Value, _old: &Value, _now: Time) {
         keep_only_secret_names(account);
     }
 

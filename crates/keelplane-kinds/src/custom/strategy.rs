@@ -7,6 +7,7 @@ use keelplane_object::{
     Meta, Text, Value,
     check::{self, Field},
     format_text,
+    time::Time,
 };
 use keelplane_schema::{SchemaRef, custom};
 
@@ -41,7 +42,7 @@ impl Strategy for Object {
         object.metadata_mut().set("generation", 1);
     }
 
-    fn prepare_update(&self, object: &mut Value, old: &Value) {
+    fn prepare_update(&self, object: &mut Value, old: &Value, _now: Time) {
         if !content(object).eq(content(old)) {
             object.metadata_mut().set("generation", old.generation().saturating_add(1));
         }
@@ -58,7 +59,7 @@ impl Strategy for Object {
 }
 
 impl Strategy for Status {
-    fn prepare_update(&self, object: &mut Value, old: &Value) {
+    fn prepare_update(&self, object: &mut Value, old: &Value, _now: Time) {
         let (status, managed_fields) = (object.take("status"), object.metadata_mut().take("managedFields"));
         object.clone_from(old);
         object.set("status", status);

@@ -1,3 +1,9 @@
 //! The group `events.k8s.io`.
 
-pub(crate) mod event;
+mod event;
+
+use crate::Kind;
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    vec![event::kind()]
+}

@@ -81,13 +81,15 @@ pub fn as_whole_name(prefix: &str) -> Cow<'_, str> {
     }
 }
 
-fn labels(labels: Field) {
+/// Checks a map of labels, or a selector that is one.
+pub fn labels(labels: Field) {
     for (key, value) in labels.value().entries() {
         labels.holding(value).key_is(key, names::qualified_name).is(names::label_value);
     }
 }
 
-fn annotations(annotations: Field) {
+/// Checks a map of annotations.
+pub fn annotations(annotations: Field) {
     let mut size = 0;
     for (key, value) in annotations.value().entries() {
         annotations.key_is(key, annotation_key);

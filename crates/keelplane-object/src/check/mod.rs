@@ -31,13 +31,16 @@ mod field;
 mod metadata;
 mod report;
 mod rules;
+mod shapes;
 #[cfg(test)]
 mod tests;
 
 pub use field::Field;
 pub use metadata::{
-    MAX_ANNOTATION_BYTES, MAX_MANAGER_BYTES, as_whole_name, field_manager, is_printable, kubernetes_finalizer, metadata,
+    MAX_ANNOTATION_BYTES, MAX_MANAGER_BYTES, annotations, as_whole_name, field_manager, is_printable,
+    kubernetes_finalizer, labels, metadata,
 };
 pub use report::Report;
+pub use shapes::{conditions, label_selector, label_selector_with};
 
 pub use crate::names::Rule as NameRule;

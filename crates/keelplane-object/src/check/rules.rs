@@ -1,11 +1,11 @@
 //! The rules. Each reports only if it is broken, and returns the field for the next.
 
-use std::fmt::Display;
+use std::{collections::HashSet, fmt::Display, hash::Hash, ops::RangeInclusive};
 
 use super::{Field, NameRule};
 use crate::{Fault, FieldError};
 
-impl Field<'_> {
+impl<'a> Field<'a> {
     /// The field is there, and is not `""` or `[]`. If it is missing, the rest of the chain is silenced.
     pub fn required(self) -> Self {
         self.required_because("")
@@ -22,6 +22,23 @@ impl Field<'_> {
     pub fn present(self) -> Self {
         self.when(!self.is_set()).fault(Fault::Required, "");
         self.optional()
+    }
+
+    /// The field is not there.
+    pub fn absent(self, why: impl Display) -> Self {
+        self.optional().forbidden(why);
+        self
+    }
+
+    /// The field is not there, or is `""`, `[]` or `{}`.
+    pub fn empty(self, why: impl Display) -> Self {
+        self.when(!self.value().is_empty()).forbidden(why);
+        self
+    }
+
+    /// Those of these fields that are there, with their names: the members of a union that were chosen.
+    pub fn chosen<'n>(self, names: &'n [&'static str]) -> impl Iterator<Item = (&'static str, Self)> + use<'a, 'n> {
+        names.iter().filter(move |name| self.value().has(name)).map(move |&name| (name, self.field(name)))
     }
 
     /// A rule with no name of its own: the value is invalid unless `holds`.
@@ -58,6 +75,22 @@ impl Field<'_> {
         self.must(self.int() >= least, format_args!("must be greater than or equal to {least}"))
     }
 
+    /// The number is `most` or less.
+    pub fn at_most(self, most: i64) -> Self {
+        self.must(self.int() <= most, format_args!("must be less than or equal to {most}"))
+    }
+
+    /// The number is within `range`.
+    pub fn in_range(self, range: RangeInclusive<i64>) -> Self {
+        let why = format_args!("must be between {} and {}, inclusive", range.start(), range.end());
+        self.must(range.contains(&self.int()), why)
+    }
+
+    /// The number is that of a port.
+    pub fn port(self) -> Self {
+        self.in_range(1..=65535)
+    }
+
     /// The number is above 0.
     pub fn positive(self) -> Self {
         self.must(self.int() > 0, "must be greater than 0")
@@ -67,6 +100,36 @@ impl Field<'_> {
     pub fn max_total_bytes(self, size: usize, most: usize) -> Self {
         self.when(size > most).fault(Fault::TooLong, format_args!("may not be more than {most} bytes"));
         self
+    }
+
+    /// The text has at most so many bytes.
+    pub fn max_length(self, most: usize) -> Self {
+        self.max_total_bytes(self.text().len(), most)
+    }
+
+    /// The list or map has at most so many items.
+    pub fn max_items(self, most: usize) -> Self {
+        let count = self.value().items().len() + self.value().entries().len();
+        self.when(count > most).report(|path| {
+            FieldError::new(Fault::TooMany, path, format_args!("must have at most {most} items")).showing(&count.into())
+        });
+        self
+    }
+
+    /// The text is not among those `seen` so far, which it joins.
+    pub fn distinct(self, seen: &mut HashSet<&'a str>) -> Self {
+        self.distinct_by(self.text(), seen)
+    }
+
+    /// Like [`Self::distinct`], for a value that is known by `key`.
+    pub fn distinct_by<K: Eq + Hash>(self, key: K, seen: &mut HashSet<K>) -> Self {
+        self.when(!self.is_silenced && !seen.insert(key)).refuse(Fault::Duplicate);
+        self
+    }
+
+    /// A fault that needs no words besides the value, such as `Duplicate` or `NotFound`.
+    pub fn refuse(self, fault: Fault) -> Self {
+        self.report(|path| self.showing(FieldError::new(fault, path, ""), self.value()))
     }
 
     /// An update leaves the field as it was.

@@ -131,3 +131,52 @@ fn changed_metadata() {
         assert_eq!(metadata_faults(&named(new.clone()), Some(&named(old))), expected, "{new}");
     }
 }
+
+/// The faults that `rules` find, as `Fault path`.
+fn faults(object: Value, rules: impl Fn(Field)) -> Vec<String> {
+    let report = Report::default();
+    rules(report.root(&object, None));
+    report.finish().0.iter().map(|each| format!("{:?} {}", each.fault, each.path)).collect()
+}
+
+#[test]
+fn lists_are_bounded_and_distinct() {
+    let ports = |object: Field| {
+        let mut seen = std::collections::HashSet::new();
+        for port in object.field("ports").max_items(2).items() {
+            port.field("name").optional().max_length(3).distinct(&mut seen);
+            port.field("port").port();
+        }
+    };
+    assert_eq!(faults(value!({"ports": [{"port": 1}, {"port": 65535}]}), ports), [""; 0]);
+    assert_eq!(
+        faults(value!({"ports": [{"name": "a", "port": 1}, {"name": "a", "port": 1}, {"name": "long"}]}), ports),
+        ["TooMany ports", "Duplicate ports[1].name", "TooLong ports[2].name", "Invalid ports[2].port"]
+    );
+}
+
+#[test]
+fn a_share_is_a_count_or_up_to_100_percent() {
+    let is_share = |share: Value| faults(share, |field| _ = field.count_or_share()).is_empty();
+    assert_eq!([value!(0), value!(500), value!("0%"), value!("100%")].map(is_share), [true; 4]);
+    assert_eq!([value!(-1), value!("5"), value!("101%"), value!("-1%")].map(is_share), [false; 4]);
+}
+
+#[test]
+fn a_selectors_operator_decides_its_values() {
+    let expressions = value!([
+        {"key": "a", "operator": "In"},
+        {"key": "a", "operator": "Exists", "values": ["b c"]},
+        {"key": "", "operator": "Gt", "values": ["1"]},
+    ]);
+    let mut found = faults(value!({"matchExpressions": expressions}), label_selector);
+    found.dedup();
+    let expected = [
+        (0, "Required", "values"),
+        (1, "Forbidden", "values"),
+        (1, "Invalid", "values[0]"),
+        (2, "Invalid", "operator"),
+        (2, "Invalid", "key"),
+    ];
+    assert_eq!(found, expected.map(|(at, fault, field)| format!("{fault} matchExpressions[{at}].{field}")));
+}

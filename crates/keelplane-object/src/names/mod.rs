@@ -223,6 +223,12 @@ pub fn http_header_name(name: &str) -> Result<(), Flaws> {
     check([(is_made_of(name, b"-"), "a valid HTTP header name has one or more letters, digits or '-'")])
 }
 
+/// Why a condition has its status, in one word such as `MinimumReplicasAvailable`.
+pub fn condition_reason(reason: &str) -> Result<(), Flaws> {
+    let is_word = reason.starts_with(|c: char| c.is_ascii_alphabetic()) && !reason.ends_with([',', ':']);
+    check([(is_word && is_made_of(reason, b"_,:"), "a reason is letters, digits, '_', ',' and ':', from a letter on")])
+}
+
 /// Digits and a percent sign.
 pub fn percent(text: &str) -> Result<(), Flaws> {
     let is_number = |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());

@@ -23,21 +23,31 @@ pub(super) fn new_object(request: &Request, object: &mut Value, now: Time) -> Re
     metadata.set("uid", &*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
     metadata.set("creationTimestamp", now.to_rfc3339());
     keep_frozen(endpoint.frozen, object, Value::NULL);
+    if !request.kind().generation.is_empty() {
+        object.metadata_mut().set("generation", 1);
+    }
     endpoint.strategy.prepare_create(object);
     validate(request, object, None)
 }
 
 /// Makes a changed object ready for the store, or says all that is wrong with it.
-pub(super) fn changed_object(request: &Request, object: &mut Value, old: &Value) -> Result<()> {
-    let endpoint = request.endpoint()?;
+pub(super) fn changed_object(request: &Request, object: &mut Value, old: &Value, now: Time) -> Result<()> {
+    let (kind, endpoint) = (request.kind(), request.endpoint()?);
     request.settle_namespace(object)?;
     let (metadata, before) = (object.metadata_mut(), old.metadata());
     metadata.take("selfLink");
     metadata.set("generation", &before["generation"]);
     keep_frozen(endpoint.frozen, object, old);
-    endpoint.strategy.prepare_update(object, old);
+    endpoint.strategy.prepare_update(object, old, now);
 
+    let respelled = kind.custom.is_none().then(|| kind.schema.respelled(old, object)).flatten();
+    let old = respelled.as_ref().unwrap_or(old);
+    let is_new_generation =
+        endpoint.name != "status" && kind.generation.iter().any(|path| object.at(path) != old.at(path));
     let metadata = object.metadata_mut();
+    if is_new_generation {
+        metadata.set("generation", old.generation().saturating_add(1));
+    }
     metadata.set("creationTimestamp", &before["creationTimestamp"]);
     metadata.set_default("uid", &before["uid"]);
     metadata.set_default("deletionGracePeriodSeconds", &before["deletionGracePeriodSeconds"]);

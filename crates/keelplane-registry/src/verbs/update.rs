@@ -77,12 +77,13 @@ impl Api {
             object = request.scaled(paths, &original.object, &object)?;
         }
         check_version(request, &mut object, original)?;
-        prepare::changed_object(request, &mut object, &original.object)?;
+        let now = self.clock().now();
+        prepare::changed_object(request, &mut object, &original.object, now)?;
         ownership::forget_idle_write(request, &mut object, &original.object)?;
         self.admission().validate(&attempt, request.scale_of(&object)?.as_ref().unwrap_or(&object)).await?;
 
         let is_released = delete::is_released(request.kind(), &object, &original.object);
-        let record = prepare::seal(request, &mut object, self.clock().now()).await?;
+        let record = prepare::seal(request, &mut object, now).await?;
         let stored = if is_released && !options.dry_run {
             let removed = request.resource.objects.delete(&request.key(), original.record.revision()).await;
             unless_overtaken(removed)?.map(|_| Arc::new(record.at(original.record.revision())))
