@@ -1,5 +1,7 @@
 //! URLs as Go's `net/url` reads them, which takes much that the WHATWG standard refuses, and normalises nothing.
 
+use std::net::Ipv6Addr;
+
 /// The parts of a URL, still escaped. Those that are absent are empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Url<'a> {
@@ -70,7 +72,11 @@ fn check_user(user: &str) -> Result<(), &'static str> {
 
 fn check_host(host: &str) -> Result<(), &'static str> {
     let port = match host.starts_with('[') {
-        true => host.rsplit_once(']').ok_or("missing ']' in host")?.1,
+        true => {
+            let (address, port) = host[1..].rsplit_once(']').ok_or("missing ']' in host")?;
+            let address = address.split_once("%25").map_or(address, |(address, _zone)| address);
+            address.parse::<Ipv6Addr>().map(|_| port).map_err(|_| "invalid IPv6 address in host")?
+        }
         false => host.rfind(':').map_or("", |colon| &host[colon..]),
     };
     if !port.is_empty() && !port.strip_prefix(':').is_some_and(|port| port.bytes().all(|byte| byte.is_ascii_digit())) {

@@ -49,14 +49,16 @@ struct Parser<'t> {
     depth: usize,
 }
 
-/// The grammar.
+/// The grammar. The rules that every level of nesting passes through are kept small, to spare the stack.
 impl<'t> Parser<'t> {
     fn expression(&mut self) -> Parsed<'t> {
-        let condition = self.binary(1)?;
+        let first = self.binary(1)?;
+        if self.sees("?") { self.conditional(first) } else { Ok(first) }
+    }
+
+    fn conditional(&mut self, condition: Node<'t>) -> Parsed<'t> {
         let at = self.at();
-        if !self.eat("?") {
-            return Ok(condition);
-        }
+        self.expect("?")?;
         let then = self.binary(1)?;
         self.expect(":")?;
         let otherwise = self.nested(Self::expression)?;
@@ -66,16 +68,20 @@ impl<'t> Parser<'t> {
     /// Operands joined by operators that bind at least as tightly as `least`.
     fn binary(&mut self, least: u8) -> Parsed<'t> {
         let mut left = self.unary()?;
-        while let Some(&(symbol, name, power)) = BINARY.iter().find(|it| it.2 >= least && self.sees(it.0)) {
-            let at = self.at();
-            let mut operands = vec![left];
-            // A chain of `&&` or `||` is one node, so it may be any length.
-            while (operands.len() == 1 || matches!(symbol, "&&" | "||")) && self.eat(symbol) {
-                operands.push(self.nested(|parser| parser.binary(power + 1))?);
-            }
-            left = operator(at, name, operands)?;
+        while let Some(&row) = BINARY.iter().find(|(symbol, _, power)| *power >= least && self.sees(symbol)) {
+            left = self.operation(left, row)?;
         }
         Ok(left)
+    }
+
+    fn operation(&mut self, left: Node<'t>, (symbol, name, power): (&str, &'static str, u8)) -> Parsed<'t> {
+        let at = self.at();
+        let mut operands = vec![left];
+        // A chain of `&&` or `||` is one node, so it may be any length.
+        while (operands.len() == 1 || matches!(symbol, "&&" | "||")) && self.eat(symbol) {
+            operands.push(self.nested(|parser| parser.binary(power + 1))?);
+        }
+        operator(at, name, operands)
     }
 
     fn unary(&mut self) -> Parsed<'t> {

@@ -53,7 +53,9 @@ impl<'a> List<'a> {
 
     pub(super) fn find(&self, index: &Val) -> Result<Option<Val<'a>>, Error> {
         let unsupported = || Error::failed(format_args!("unsupported index: {}", index.describe()));
-        let index = index.whole_number().ok_or_else(unsupported)?;
+        // A list that comes through a schema takes only an `int`.
+        let is_supported = matches!(index, Val::Int(_)) || !self.has_schema();
+        let index = index.whole_number().filter(|_| is_supported).ok_or_else(unsupported)?;
         usize::try_from(index).ok().and_then(|index| self.get(index)).transpose()
     }
 

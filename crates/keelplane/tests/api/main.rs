@@ -14,6 +14,7 @@ mod kinds;
 mod library;
 mod lists;
 mod openapi;
+mod rules;
 mod scale;
 mod serving;
 mod verbs;

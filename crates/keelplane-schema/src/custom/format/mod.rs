@@ -4,7 +4,7 @@ mod codes;
 mod network;
 mod time;
 
-pub use time::{date, date_time, duration};
+pub use time::duration;
 
 /// Whether a text matches a pattern of ours as a whole.
 macro_rules! spells {
@@ -26,7 +26,7 @@ pub fn format_check(name: &str) -> Option<Check> {
         "byte" => codes::is_base64,
         "cidr" => network::is_cidr,
         "creditcard" => codes::is_credit_card,
-        "date" => |text| date(text).is_some(),
+        "date" => |text| time::date(text).is_some(),
         "datetime" => time::is_date_time,
         "duration" => |text| duration(text).is_some(),
         "email" => network::is_email,

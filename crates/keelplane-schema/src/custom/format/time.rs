@@ -19,16 +19,11 @@ const UNITS: [(&[&str], &str, i64); 8] = [
 ];
 
 /// The start of a day such as `2006-01-02`, in UTC.
-pub fn date(text: &str) -> Option<Time> {
+pub(super) fn date(text: &str) -> Option<Time> {
     Time::parse(&format!("{text}T00:00:00Z")).ok()
 }
 
-/// The instant that a `date-time` stands for. Without a zone it is in UTC.
-pub fn date_time(text: &str) -> Option<Time> {
-    Time::parse(text).or_else(|_| Time::parse(&format!("{text}Z"))).ok()
-}
-
-/// Validation differs from [`date_time`]: it takes lower case and any offset, and insists on a zone.
+/// It takes lower case and any offset, and insists on a zone.
 pub(super) fn is_date_time(text: &str) -> bool {
     let mut parts = text.split(['t', 'T']);
     parts.next().and_then(date).is_some()
