@@ -9,7 +9,7 @@ use keelplane_object::{
 };
 use keelplane_schema::SchemaRef;
 
-use crate::{Column, Plain, Strategy, Verbs, custom::Custom};
+use crate::{Column, Connect, Endpoint, Form, ScalePaths, Strategy, Verbs, custom::Custom};
 
 /// One resource in one version. Start from [`Kind::namespaced`] or [`Kind::cluster_wide`].
 #[derive(Clone)]
@@ -37,29 +37,6 @@ pub struct Kind {
     pub stored_as: Option<Conversion>,
     /// Set where the kind comes from a CustomResourceDefinition.
     pub custom: Option<Custom>,
-}
-
-/// A resource or one of its subresources.
-#[derive(Clone)]
-pub struct Endpoint {
-    /// Empty for the resource itself.
-    pub name: &'static str,
-    pub verbs: Verbs,
-    /// Dotted paths that a write here cannot set: a create drops them, and an update keeps the old values.
-    pub frozen: &'static [&'static str],
-    /// Defaults and deletion always come from the strategy of the resource itself.
-    pub strategy: Arc<dyn Strategy>,
-    /// Set where the object is read and written as an `autoscaling/v1` Scale.
-    pub scale: Option<ScalePaths>,
-}
-
-/// Where an object keeps what its Scale shows, as dotted paths such as `spec.replicas`.
-#[derive(Clone)]
-pub struct ScalePaths {
-    pub spec_replicas: Text,
-    pub status_replicas: Text,
-    /// Leads to a label selector: its text, or a `LabelSelector`.
-    pub selector: Option<Text>,
 }
 
 /// The small ways in which Kubernetes' kinds differ under the same verbs.
@@ -118,7 +95,7 @@ impl Kind {
             is_namespaced: true,
             schema,
             name_rule: names::dns_subdomain,
-            main: Endpoint { name: "", verbs: Verbs::ALL, frozen: &[], strategy: Arc::new(Plain), scale: None },
+            main: Endpoint::plain("", Verbs::ALL, Form::Object),
             subresources: Vec::new(),
             selectable: Vec::new(),
             columns: Vec::new(),
@@ -183,15 +160,31 @@ impl Kind {
             verbs: Verbs::EDIT,
             frozen: &["spec"],
             strategy: Arc::new(strategy),
-            scale: None,
+            form: Form::Object,
         })
     }
 
     /// Adds `/scale`. A write there is an update of the whole object, so call this once the kind has its strategy
     /// and its `/status`.
     pub fn scale(self, paths: ScalePaths) -> Self {
-        let endpoint = Endpoint { name: "scale", verbs: Verbs::EDIT, scale: Some(paths), ..self.main.clone() };
+        let endpoint = Endpoint { name: "scale", verbs: Verbs::EDIT, form: Form::Scale(paths), ..self.main.clone() };
         self.subresource(endpoint)
+    }
+
+    /// Makes this a resource that stores nothing: the registry's `commands` carry out what is posted to it.
+    pub fn command(mut self) -> Self {
+        self.main.form = Form::Command(None);
+        self.verbs(Verbs::CREATE)
+    }
+
+    /// Adds a subresource that takes commands of the kind `body`, whose strategy defaults and validates them.
+    pub fn command_at(self, name: &'static str, body: Kind) -> Self {
+        self.subresource(Endpoint::plain(name, Verbs::CREATE, Form::Command(Some(Arc::new(body)))))
+    }
+
+    /// Adds the subresources for these connections.
+    pub fn connects(self, connections: &[Connect]) -> Self {
+        connections.iter().fold(self, |kind, each| kind.subresource(each.endpoint()))
     }
 
     pub fn subresource(mut self, endpoint: Endpoint) -> Self {

@@ -7,6 +7,7 @@ mod column;
 mod coordination;
 mod core;
 pub mod custom;
+mod endpoint;
 mod events;
 mod kind;
 mod strategy;
@@ -15,7 +16,8 @@ mod webhook_client;
 
 pub use autoscaling::scale::scale;
 pub use column::Column;
-pub use kind::{Conversion, Endpoint, Habits, Kind, ScalePaths, Selectable, Source};
+pub use endpoint::{Connect, Endpoint, Form, ScalePaths};
+pub use kind::{Conversion, Habits, Kind, Selectable, Source};
 pub use strategy::{Plain, Strategy};
 pub use verb::{Verb, Verbs};
 

@@ -41,6 +41,9 @@ impl Verbs {
     /// The verbs of a subresource such as `/status`.
     pub const EDIT: Self = Self(&[Verb::Get, Verb::Patch, Verb::Update]);
 
+    /// The verb of a command.
+    pub const CREATE: Self = Self(&[Verb::Create]);
+
     pub fn contains(self, verb: Verb) -> bool {
         self.0.contains(&verb)
     }

@@ -86,10 +86,14 @@ impl Status {
         Self { code: reason.code(), reason: text, message: message.to_string(), details: None, continue_token: None }
     }
 
+    /// The request succeeded, and there is no more to say.
+    pub fn success(code: u16) -> Self {
+        Self { code, reason: Text::default(), message: String::new(), details: None, continue_token: None }
+    }
+
     /// The object is gone.
     pub fn deleted(resource: &GroupResource, name: &str, uid: &str) -> Self {
-        let mut status =
-            Self { code: 200, reason: Text::default(), message: String::new(), details: None, continue_token: None };
+        let mut status = Self::success(200);
         status.details_mut().uid = uid.into();
         status.about(resource, name)
     }
@@ -170,7 +174,7 @@ impl Status {
             "apiVersion": "v1",
             "kind": "Status",
             "status": if failed { "Failure" } else { "Success" },
-            "code": failed.then_some(self.code),
+            "code": (self.code != 200).then_some(self.code),
             "reason": &self.reason,
             "message": &self.message,
         }));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use keelplane_kinds::{Endpoint, Kind};
 use keelplane_object::{Status, time::Clock};
 use keelplane_store::Store;
 
@@ -49,6 +50,15 @@ impl Api {
 
     pub(crate) fn admission(&self) -> &Chain {
         &self.0.admission
+    }
+
+    /// The resource whose records a request is answered with.
+    pub fn answering_resource(&self, request: &Request) -> Arc<Resource> {
+        let other = request.endpoint().ok().and_then(Endpoint::body_kind).and_then(|body| {
+            let kind = Kind { resource: request.kind().resource.clone(), ..body.clone() };
+            Resource::family(vec![kind], 0, self.store()).pop()
+        });
+        other.unwrap_or_else(|| request.resource.clone())
     }
 
     /// A request of the server's own, for a built-in resource.

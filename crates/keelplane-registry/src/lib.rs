@@ -7,6 +7,7 @@ mod api;
 mod authorization;
 mod bootstrap;
 mod catalog;
+mod commands;
 mod decode;
 mod definition;
 mod derived;
@@ -22,6 +23,7 @@ mod verbs;
 pub use api::{Api, Config};
 pub use authorization::{Action, ResourceAction};
 pub use catalog::Catalog;
+pub use commands::Outcome;
 pub use decode::Body;
 pub use definition::Definition;
 pub use options::{

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, mem, sync::Arc};
 
-use keelplane_kinds::{Endpoint, Kind};
+use keelplane_kinds::{Endpoint, Form, Kind};
 use keelplane_object::{Reason, Status, Text};
 use keelplane_store::Key;
 use parking_lot::Mutex;
@@ -39,6 +39,15 @@ impl Request {
 
     pub fn kind(&self) -> &Kind {
         &self.resource.kind
+    }
+
+    /// The kind of what the client sends and is sent.
+    pub(crate) fn body_kind(&self) -> &Kind {
+        self.kind().endpoint(&self.subresource).and_then(Endpoint::body_kind).unwrap_or(self.kind())
+    }
+
+    pub fn form(&self) -> &Form {
+        self.kind().endpoint(&self.subresource).map_or(&Form::Object, |endpoint| &endpoint.form)
     }
 
     pub(crate) fn key(&self) -> Key {

@@ -5,36 +5,20 @@
 
 use std::sync::Arc;
 
-use keelplane_kinds::{Kind, ScalePaths};
+use keelplane_kinds::ScalePaths;
 use keelplane_object::{Meta, Status, Value, check::Report, selector::LabelSelector, value};
 use keelplane_patch::apply;
 use keelplane_store::{Record, Stamp};
 
-use crate::{Api, Request, Resource, Result};
+use crate::{Request, Result};
 
 /// Stands for replicas that the object does not have. Unlike 0, it survives a patch that leaves it alone.
 const UNSET: i64 = i32::MIN as i64;
 
-impl Api {
-    /// The resource whose records a request is answered with.
-    pub fn answering_resource(&self, request: &Request) -> Arc<Resource> {
-        let scale = request.scale_paths().and_then(|_| {
-            let kind = Kind { resource: request.kind().resource.clone(), ..keelplane_kinds::scale().clone() };
-            Resource::family(vec![kind], 0, self.store()).pop()
-        });
-        scale.unwrap_or_else(|| request.resource.clone())
-    }
-}
-
 impl Request {
     /// Set if this is a request for `/scale`.
     pub(crate) fn scale_paths(&self) -> Option<&ScalePaths> {
-        self.kind().endpoint(&self.subresource)?.scale.as_ref()
-    }
-
-    /// The kind of what the client sends and is sent.
-    pub(crate) fn body_kind(&self) -> &Kind {
-        if self.scale_paths().is_some() { keelplane_kinds::scale() } else { self.kind() }
+        self.kind().endpoint(&self.subresource)?.scale_paths()
     }
 
     /// What the client is shown of a stored record.
@@ -88,7 +72,7 @@ impl Request {
     }
 
     fn replicas_path(&self, api_version: &str) -> Option<&str> {
-        Some(&self.resource.version(api_version)?.endpoint(&self.subresource)?.scale.as_ref()?.spec_replicas)
+        Some(&self.resource.version(api_version)?.endpoint(&self.subresource)?.scale_paths()?.spec_replicas)
     }
 }
 

@@ -12,7 +12,7 @@ use keelplane_object::{
     time::Time,
 };
 
-use crate::{Column, Endpoint, Habits, Kind, Strategy, Verb, Verbs};
+use crate::{Column, Endpoint, Form, Habits, Kind, Strategy, Verb, Verbs};
 
 const ACTIVE: &str = "Active";
 const TERMINATING: &str = "Terminating";
@@ -33,7 +33,7 @@ pub(crate) fn kind() -> Kind {
             verbs: Verbs(&[Update]),
             frozen: &["status"],
             strategy: Arc::new(Finalize),
-            scale: None,
+            form: Form::Object,
         })
         .status(Status)
         .selectable(&["status.phase"])

@@ -1,5 +1,6 @@
 //! One module for each verb, and the steps that the writing verbs share.
 
+mod amend;
 mod apply;
 mod create;
 mod delete;
@@ -18,6 +19,7 @@ use keelplane_store::Record;
 
 pub use delete::Deletion;
 pub use list::Listing;
+pub(crate) use prepare::drop_server_owned;
 pub use watch::{Watch, WatchEvent};
 
 /// The outcome of a create, an update, a patch or an apply.

@@ -11,7 +11,7 @@ use crate::{Request, Result};
 const SERVER_OWNED: [&str; 5] =
     ["creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "selfLink", "uid"];
 
-pub(super) fn drop_server_owned(object: &mut Value) {
+pub(crate) fn drop_server_owned(object: &mut Value) {
     object.metadata_mut().make_map().retain(|key, _| !SERVER_OWNED.contains(&key.as_str()));
 }
 

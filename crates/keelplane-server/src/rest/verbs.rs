@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use http::{Response, StatusCode};
 use hyper::body::Incoming;
-use keelplane_kinds::Verb;
+use keelplane_kinds::{Form, Verb};
 use keelplane_object::Status;
 use keelplane_registry::{
-    self as registry, DeleteOptions, Deletion, GetOptions, ListOptions, Request, WriteOptions, Written,
+    self as registry, DeleteOptions, Deletion, GetOptions, ListOptions, Outcome, Request, WriteOptions, Written,
 };
 use keelplane_store::Record;
 
@@ -81,6 +81,12 @@ impl Rest {
             let object = request.decode(registry::Body { format, bytes: &bytes }, options.field_validation)?;
             drop(bytes);
             match verb {
+                Verb::Create if matches!(request.form(), Form::Command(_)) => {
+                    return match Box::pin(self.api.command(request, object, &options)).await? {
+                        Outcome::Object(answer) => renderer.object(StatusCode::CREATED, &answer),
+                        Outcome::Done(status) => Ok(status::respond_in(renderer.style(), &status)),
+                    };
+                }
                 Verb::Create => self.api.create(request, object, &options).await?,
                 _ => self.api.update(request, object, &options).await?,
             }

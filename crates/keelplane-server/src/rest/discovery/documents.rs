@@ -1,7 +1,7 @@
 //! The discovery documents, as values.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use keelplane_kinds::{Endpoint, Kind, Verb};
+use keelplane_kinds::{Connect, Endpoint, Form, Kind, Verb};
 use keelplane_object::{Text, Value, format_text, value};
 use ring::digest::{SHA256, digest};
 
@@ -64,24 +64,28 @@ fn resource_entry(kind: &Kind) -> Value {
 }
 
 fn subresource_entry(kind: &Kind, endpoint: &Endpoint) -> Value {
+    let response = response_kind(kind, endpoint);
     let mut entry = value!({
         "name": format_text!("{}/{}", kind.plural(), endpoint.name),
         "singularName": "",
         "namespaced": kind.is_namespaced,
-        "kind": &kind.kind,
+        "kind": &response["kind"],
         "verbs": verbs(endpoint),
     });
-    if endpoint.scale.is_some() {
-        entry.make_map().extend(response_kind(kind, endpoint).entries().map(|(key, value)| (key.clone(), value)));
+    if response["group"] != kind.group() {
+        entry.set("group", &response["group"]);
+        entry.set("version", &response["version"]);
     }
     entry
 }
 
 fn response_kind(kind: &Kind, endpoint: &Endpoint) -> Value {
-    match endpoint.scale {
-        Some(_) => value!({"group": "autoscaling", "version": "v1", "kind": "Scale"}),
-        None => value!({"group": kind.group(), "version": kind.version(), "kind": &kind.kind}),
-    }
+    let shown = endpoint.body_kind().unwrap_or(kind);
+    let name = match endpoint.form {
+        Form::Connect(connect) if connect != Connect::Log => connect.options_kind(kind).into(),
+        _ => shown.kind.clone(),
+    };
+    value!({"group": shown.group(), "version": shown.version(), "kind": name})
 }
 
 /// Changes when the stored version does, which tells a storage migrator to rewrite the objects.

@@ -72,14 +72,9 @@ pub(super) fn describe(
         ("", false) => format!("{does} {} objects.", kind.kind),
         (subresource, _) => format!("{does} one {} through its /{subresource}.", kind.kind),
     };
-    let is_scale = endpoint.scale.is_some();
-    let object =
-        if is_scale { components.mention(&builtin::known("autoscaling/v1", "Scale")) } else { subject.object.clone() };
-    let names = if is_scale && kind.custom.is_none() {
-        group_version_kind("autoscaling/v1", "Scale")
-    } else {
-        group_version_kind(&kind.api_version, &kind.kind)
-    };
+    let object = endpoint.body_kind().map_or_else(|| subject.object.clone(), |body| components.mention(&body.schema));
+    let named = endpoint.body_kind().filter(|_| kind.custom.is_none()).unwrap_or(kind);
+    let names = group_version_kind(&named.api_version, &named.kind);
     let answer = match verb {
         Verb::Get | Verb::Create | Verb::Update | Verb::Patch => object.clone(),
         Verb::Delete if kind.habits.delete_returns_object => object.clone(),

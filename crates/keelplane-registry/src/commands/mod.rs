@@ -1,0 +1,58 @@
+//! Commands: objects that are posted to be carried out, and are never stored.
+//!
+//! A command takes the steps of a create up to the store: defaults, ownership, mutating admission, its kind's
+//! validation and validating admission. Its metadata is not validated, since most commands have none.
+
+mod binding;
+
+use keelplane_object::{Meta, Status, Text, Value, check::Report};
+use keelplane_store::{Record, Stamp};
+
+use crate::{
+    Api, Request, Result, WriteOptions,
+    admission::{Attempt, Operation},
+    ownership,
+    verbs::drop_server_owned,
+};
+
+/// What a command answers with.
+pub enum Outcome {
+    /// An object of the command's kind.
+    Object(Record),
+    Done(Status),
+}
+
+impl Api {
+    /// Carries out `command`, which comes from [`Request::decode`] or is otherwise of the right types.
+    pub async fn command(&self, request: &Request, mut command: Value, options: &WriteOptions) -> Result<Outcome> {
+        request.adopt(&mut command)?;
+        drop_server_owned(&mut command);
+        ownership::record(request, None, &mut command, options, self.clock().now()).await?;
+        let name = if request.name.is_empty() { Text::new(command.name()) } else { request.name.clone() };
+        let attempt = Attempt { request, operation: Operation::Create, name: &name };
+        self.admission().mutate(&attempt, &mut command).await?;
+        validate(request, &command)?;
+        self.admission().validate(&attempt, &command).await?;
+
+        match request.body_kind().kind.as_str() {
+            "Binding" => binding::bind(self, request, &command, options).await,
+            other => Err(Status::internal(format_args!("{other} is not a command"))),
+        }
+    }
+
+    /// The outcome of a command that answers with `object`, which is of the command's kind.
+    pub(crate) fn answer(&self, request: &Request, mut object: Value) -> Result<Outcome> {
+        let kind = request.body_kind();
+        kind.schema.conform(&mut object).map_err(Status::internal)?;
+        let stamp = Stamp { version: kind.api_version.clone(), generation: 0 };
+        Ok(Outcome::Object(Record::encode(&object, None::<(&str, &str)>, &stamp, self.clock().now())))
+    }
+}
+
+fn validate(request: &Request, command: &Value) -> Result<()> {
+    let (kind, report) = (request.body_kind(), Report::default());
+    kind.main.strategy.validate(report.root(command, None));
+    let (errors, warnings) = report.finish();
+    warnings.iter().for_each(|warning| request.warnings.add(warning));
+    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group_kind(), "", &errors)) }
+}
