@@ -21,17 +21,17 @@ pub struct Api(Arc<Shared>);
 struct Shared {
     store: Store,
     config: Config,
-    catalog: Arc<Derived<Catalog>>,
+    catalog: Derived<Catalog>,
     admission: Chain,
 }
 
 impl Api {
     /// Serves what `store` holds, after creating the objects that every cluster has.
     pub async fn start(store: Store, config: Config) -> Result<Self> {
-        let catalog = Arc::new(Derived::new(Catalog::new(keelplane_kinds::builtin(), &store), &store));
-        let admission = Chain::new(&store, &catalog);
+        let catalog = Derived::new(Catalog::new(keelplane_kinds::builtin(), &store), &store);
+        let admission = Chain::new(&store);
         let api = Self(Arc::new(Shared { store, config, catalog, admission }));
-        bootstrap::create_missing(&api).await?;
+        bootstrap::run(&api).await?;
         Ok(api)
     }
 

@@ -1,6 +1,11 @@
 //! The objects that every cluster has.
+//!
+//! Every provider queues its writes before any is awaited, so that all share one fsync.
 
-use futures_util::future::try_join_all;
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, try_join_all},
+};
 use keelplane_object::{Meta, Reason, Value, value};
 use keelplane_store::Key;
 
@@ -8,18 +13,34 @@ use crate::{Api, Request, Result, WriteOptions};
 
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
-/// Creates whichever are missing, all at once, so that they share one fsync.
-pub(crate) async fn create_missing(api: &Api) -> Result<()> {
-    let namespaces = api.own_request("", "v1", "namespaces")?;
+pub(crate) async fn run(api: &Api) -> Result<()> {
+    let providers: Vec<BoxFuture<Result<()>>> = vec![
+        // First, so that nothing is stored before its namespace.
+        namespaces(api).boxed(),
+    ];
+    try_join_all(providers).await.map(drop)
+}
+
+async fn namespaces(api: &Api) -> Result<()> {
     let objects = SYSTEM_NAMESPACES.map(|name| value!({"metadata": {"name": name}}));
-    try_join_all(objects.map(|object| ensure(api, &namespaces, object))).await.map(drop)
+    create_missing(api, &api.own_request("", "v1", "namespaces")?, objects).await
+}
+
+/// Creates those of `objects` that do not exist, all at once.
+pub(crate) async fn create_missing(
+    api: &Api,
+    request: &Request,
+    objects: impl IntoIterator<Item = Value>,
+) -> Result<()> {
+    try_join_all(objects.into_iter().map(|object| ensure(api, request, object))).await.map(drop)
 }
 
 async fn ensure(api: &Api, request: &Request, object: Value) -> Result<()> {
     if request.resource.objects.get(&Key::new(object.namespace(), object.name())).is_some() {
         return Ok(());
     }
-    match api.create(request, object, &WriteOptions::by(WriteOptions::SERVER)).await {
+    let request = request.for_object(object.namespace(), "");
+    match api.create(&request, object, &WriteOptions::by(WriteOptions::SERVER)).await {
         Err(status) if !status.is(Reason::AlreadyExists) => Err(status),
         _ => Ok(()),
     }

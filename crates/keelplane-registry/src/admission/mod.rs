@@ -1,33 +1,21 @@
 //! Admission: the plugins that may edit or refuse a write after it has been authorized.
 
+mod attempt;
 mod definition_lifecycle;
 mod namespace_lifecycle;
-
-use std::sync::Arc;
+mod table;
 
 use keelplane_object::Value;
 use keelplane_store::Store;
 
-use crate::{Catalog, Request, Result, derived::Derived};
-
-/// The kind of write that is being admitted. A patch is an update, or a create if it makes the object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Operation {
-    Create,
-    Update,
-    Delete,
-}
-
-/// A write as admission sees it, apart from the new object.
-pub(crate) struct Attempt<'a> {
-    pub request: &'a Request,
-    pub operation: Operation,
-    /// Empty while the name is still to be generated.
-    pub name: &'a str,
-}
+pub(crate) use self::attempt::{Attempt, Operation};
+use crate::Result;
 
 /// One admission plugin. In a deletion, `object` is null.
 pub(crate) trait Plugin: Send + Sync {
+    /// Whether the other two are called at all. Every write asks this, so it reads nothing but the attempt.
+    fn concerns(&self, attempt: &Attempt) -> bool;
+
     /// Runs before the kind's validation, and may edit the object.
     fn mutate(&self, _attempt: &Attempt, _object: &mut Value) -> Result<()> {
         Ok(())
@@ -45,20 +33,19 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    pub(crate) fn new(store: &Store, catalog: &Arc<Derived<Catalog>>) -> Self {
-        Self {
-            plugins: vec![
-                Box::new(definition_lifecycle::DefinitionLifecycle { catalog: catalog.clone() }),
-                Box::new(namespace_lifecycle::NamespaceLifecycle::new(store)),
-            ],
-        }
+    pub(crate) fn new(store: &Store) -> Self {
+        Self { plugins: table::PLUGINS.iter().map(|(_, make)| make(store)).collect() }
     }
 
     pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
-        self.plugins.iter().try_for_each(|plugin| plugin.mutate(attempt, object))
+        self.concerned(attempt).try_for_each(|plugin| plugin.mutate(attempt, object))
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<()> {
-        self.plugins.iter().try_for_each(|plugin| plugin.validate(attempt, object))
+        self.concerned(attempt).try_for_each(|plugin| plugin.validate(attempt, object))
+    }
+
+    fn concerned<'a>(&'a self, attempt: &'a Attempt) -> impl Iterator<Item = &'a dyn Plugin> {
+        self.plugins.iter().map(Box::as_ref).filter(|plugin| plugin.concerns(attempt))
     }
 }

@@ -19,20 +19,35 @@ impl NamespaceLifecycle {
 }
 
 impl Plugin for NamespaceLifecycle {
-    fn mutate(&self, attempt: &Attempt, _: &mut Value) -> Result<()> {
+    fn concerns(&self, attempt: &Attempt) -> bool {
+        match attempt.operation {
+            Operation::Delete => attempt.is_for("", "namespaces"),
+            // Asking about a namespace is allowed whether it exists or not.
+            _ => {
+                !attempt.request.namespace.is_empty()
+                    && !attempt.is_for("authorization.k8s.io", "localsubjectaccessreviews")
+            }
+        }
+    }
+
+    fn mutate(&self, attempt: &Attempt, object: &mut Value) -> Result<()> {
         let (resource, name) = (&attempt.request.kind().resource, attempt.request.namespace.as_str());
-        let namespaces = GroupResource::new("", "namespaces");
-        if attempt.operation == Operation::Delete && *resource == namespaces && UNDELETABLE.contains(&attempt.name) {
-            return Err(Status::forbidden(resource, attempt.name, "this namespace may not be deleted"));
+        if attempt.operation == Operation::Delete {
+            return match UNDELETABLE.contains(&attempt.name) {
+                true => Err(Status::forbidden(resource, attempt.name, "this namespace may not be deleted")),
+                false => Ok(()),
+            };
         }
-        if attempt.operation == Operation::Delete || name.is_empty() {
-            return Ok(());
-        }
-        let namespace = self.namespaces.get(&Key::new("", name)).ok_or_else(|| Status::not_found(&namespaces, name))?;
+        let namespace = match self.namespaces.get(&Key::new("", name)) {
+            Some(namespace) => namespace,
+            // The first start writes these in one batch with what they hold.
+            None if UNDELETABLE.contains(&name) => return Ok(()),
+            None => return Err(Status::not_found(&GroupResource::new("", "namespaces"), name)),
+        };
         if attempt.operation == Operation::Create && namespace.field("status.phase") == Some("Terminating") {
             let why = format_args!("unable to create new content in namespace {name} because it is being terminated");
             let cause = format_args!("namespace {name} is being terminated");
-            let refusal = Status::forbidden(resource, attempt.name, why);
+            let refusal = attempt.forbidden(object, why);
             return Err(refusal.with_cause("NamespaceTerminating", "metadata.namespace", cause));
         }
         Ok(())

@@ -32,7 +32,7 @@ impl Api {
                     let mut object = self.applied(request, None, config, options).await?;
                     check_no_uid(request, &object)?;
                     self.authorize_creation(request)?;
-                    self.admit_new(request, &mut object).await?;
+                    self.admit_new(request, &mut object, options).await?;
                     self.insert(request, &mut object, options).await?
                 }
                 None => return Err(request.not_found()),

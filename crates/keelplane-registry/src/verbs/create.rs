@@ -28,7 +28,7 @@ impl Api {
         }
         prepare::drop_server_owned(&mut object);
         ownership::record(request, None, &mut object, options, self.clock().now()).await?;
-        self.admit_new(request, &mut object).await?;
+        self.admit_new(request, &mut object, options).await?;
         let is_generated = object.name().is_empty() && object.metadata().has("generateName");
         let mut attempts = 1..;
         loop {
@@ -46,10 +46,11 @@ impl Api {
     }
 
     /// Mutating admission for an object that does not exist yet.
-    pub(super) async fn admit_new(&self, request: &Request, object: &mut Value) -> Result<()> {
+    pub(super) async fn admit_new(&self, request: &Request, object: &mut Value, options: &WriteOptions) -> Result<()> {
         prepare::drop_server_owned(object);
         let name = Text::new(object.name());
-        self.admission().mutate(&Attempt { request, operation: Operation::Create, name: &name }, object).await
+        let attempt = Attempt { name: &name, ..Attempt::new(self, request, Operation::Create, options.dry_run) };
+        self.admission().mutate(&attempt, object).await
     }
 
     /// Validates and stores an admitted object. `None` means that its name is taken.
@@ -61,7 +62,8 @@ impl Api {
     ) -> Result<Option<Written>> {
         let (resource, now) = (&request.resource, self.clock().now());
         prepare::new_object(request, object, now)?;
-        let attempt = Attempt { request, operation: Operation::Create, name: object.name() };
+        let attempt =
+            Attempt { name: object.name(), ..Attempt::new(self, request, Operation::Create, options.dry_run) };
         self.admission().validate(&attempt, object).await?;
 
         let record = prepare::seal(request, object, now).await?;

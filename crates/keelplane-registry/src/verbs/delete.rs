@@ -41,7 +41,8 @@ impl Api {
         loop {
             let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
             check_preconditions(request, &original.object, options)?;
-            let attempt = Attempt { request, operation: Operation::Delete, name: &request.name };
+            let attempt =
+                Attempt { old: &original.object, ..Attempt::new(self, request, Operation::Delete, options.dry_run) };
             self.admission().mutate(&attempt, &mut Value::Null).await?;
             self.admission().validate(&attempt, Value::NULL).await?;
             if let Some(deletion) = self.mark_or_remove(request, &original, options).await? {

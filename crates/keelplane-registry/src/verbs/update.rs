@@ -45,7 +45,7 @@ impl Api {
                     check_uid(request, sent.uid(), "")?;
                     self.authorize_creation(request)?;
                     ownership::record(request, None, &mut object, options, now).await?;
-                    self.admit_new(request, &mut object).await?;
+                    self.admit_new(request, &mut object, options).await?;
                     self.insert(request, &mut object, options).await?
                 }
                 None => return Err(request.not_found()),
@@ -71,7 +71,8 @@ impl Api {
         mut object: Value,
         options: &WriteOptions,
     ) -> Result<Option<Written>> {
-        let attempt = Attempt { request, operation: Operation::Update, name: &request.name };
+        let attempt =
+            Attempt { old: original.shown(), ..Attempt::new(self, request, Operation::Update, options.dry_run) };
         self.admission().mutate(&attempt, &mut object).await?;
         if let Some(paths) = request.scale_paths() {
             object = request.scaled(paths, &original.object, &object)?;

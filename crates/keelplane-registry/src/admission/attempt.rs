@@ -1,0 +1,79 @@
+//! A write as admission sees it, and what a plugin may look up to judge it.
+
+use std::fmt::Display;
+
+use keelplane_object::{Meta, Status, Value, json::Verbatim};
+use keelplane_store::{Key, Record};
+
+use crate::{Api, Request, Result};
+
+/// A patch is an update, or a create if it makes the object. A command, such as an eviction, is a create.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Create,
+    Update,
+    Delete,
+    /// Opening a stream or a proxy, such as `pods/exec`.
+    Connect,
+}
+
+/// A write that is being admitted, apart from the new object.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub api: &'a Api,
+    pub request: &'a Request,
+    pub operation: Operation,
+    /// Empty while the name is still to be generated.
+    pub name: &'a str,
+    /// What is being replaced or deleted. Otherwise it is null.
+    pub old: &'a Value,
+    pub dry_run: bool,
+}
+
+impl<'a> Attempt<'a> {
+    /// An attempt on the object that `request` names, with nothing to replace.
+    pub(crate) fn new(api: &'a Api, request: &'a Request, operation: Operation, dry_run: bool) -> Self {
+        Self { api, request, operation, name: &request.name, old: Value::NULL, dry_run }
+    }
+
+    /// Whether this is for a resource itself, or for one subresource of it: `"pods"` or `"pods/resize"`.
+    pub(crate) fn is_for(&self, group: &str, endpoint: &str) -> bool {
+        let kind = self.request.kind();
+        let is_rest = |rest: &str| rest.strip_prefix('/').unwrap_or(rest) == self.request.subresource;
+        endpoint.strip_prefix(kind.plural()).is_some_and(is_rest) && kind.group() == group
+    }
+
+    pub(crate) fn creates(&self, group: &str, endpoint: &str) -> bool {
+        self.operation == Operation::Create && self.is_for(group, endpoint)
+    }
+
+    pub(crate) fn updates(&self, group: &str, endpoint: &str) -> bool {
+        self.operation == Operation::Update && self.is_for(group, endpoint)
+    }
+
+    pub(crate) fn writes(&self, group: &str, endpoint: &str) -> bool {
+        self.creates(group, endpoint) || self.updates(group, endpoint)
+    }
+
+    /// A refusal with 403. An object that has no name yet is known by its `generateName`.
+    pub(crate) fn forbidden(&self, object: &Value, why: impl Display) -> Status {
+        let names = [self.name, object.metadata()["generateName"].text()];
+        let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown");
+        Status::forbidden(&self.request.kind().resource, name, why)
+    }
+
+    /// A stored object of a built-in resource, which is named like `storageclasses.storage.k8s.io`.
+    pub(crate) fn get(&self, resource: &str, namespace: &str, name: &str) -> Result<Option<Value>> {
+        self.api.store().collection(resource).get(&Key::new(namespace, name)).as_deref().map(parse).transpose()
+    }
+
+    /// The stored objects of a built-in resource in one namespace, or in `""` if it is cluster-wide, by name.
+    pub(crate) fn list(&self, resource: &str, namespace: &str) -> Result<Vec<Value>> {
+        let snapshot = self.api.store().collection(resource).snapshot();
+        snapshot.range(Some(namespace), None).map(|record| parse(record)).collect()
+    }
+}
+
+pub(super) fn parse(record: &Record) -> Result<Value> {
+    record.to_value(Verbatim::NONE).map_err(Status::internal)
+}
