@@ -11,6 +11,7 @@
 #![allow(dead_code)]
 
 mod call;
+mod cases;
 mod client;
 pub(crate) mod custom;
 
@@ -19,6 +20,8 @@ use std::time::Duration;
 
 #[allow(unused_imports)]
 pub(crate) use call::{Answer, Call, Watch};
+#[allow(unused_imports)]
+pub(crate) use cases::Cases;
 pub(crate) use client::{Client, Identity};
 use keelplane::{Builder, ControlPlane};
 use keelplane_object::{Meta, Value, value};
