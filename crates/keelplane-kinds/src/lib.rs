@@ -10,6 +10,7 @@ pub mod custom;
 mod endpoint;
 mod events;
 mod kind;
+pub mod pod;
 mod strategy;
 mod verb;
 mod webhook_client;

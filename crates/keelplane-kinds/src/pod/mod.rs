@@ -1,0 +1,41 @@
+//! What a pod's spec and status amount to. Admission, eviction and controllers all read pods through these.
+
+mod amounts;
+
+use keelplane_object::{Value, time::Time};
+
+pub use amounts::{Amounts, limits, qos, requests};
+pub(crate) use amounts::{Side, of_containers};
+
+/// Whether all its containers have ended for good.
+pub fn is_finished(pod: &Value) -> bool {
+    matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed")
+}
+
+/// Whether it should get traffic.
+pub fn is_ready(pod: &Value) -> bool {
+    condition(pod, "Ready")["status"] == "True"
+}
+
+/// The condition of a type, or null.
+pub fn condition<'a>(pod: &'a Value, type_name: &str) -> &'a Value {
+    pod["status"]["conditions"].items().iter().find(|each| each["type"] == type_name).unwrap_or(Value::NULL)
+}
+
+/// Adds a condition, or replaces the one of its type. Its `lastTransitionTime` moves only if its status does.
+pub fn set_condition(pod: &mut Value, mut condition: Value, now: Time) {
+    condition.set("lastTransitionTime", now.to_rfc3339());
+    let conditions = pod.object_mut("status").array_mut("conditions");
+    let Some(known) = conditions.iter_mut().find(|each| each["type"] == condition["type"]) else {
+        return conditions.push(condition);
+    };
+    if known["status"] == condition["status"] {
+        condition.set("lastTransitionTime", known.take("lastTransitionTime"));
+    }
+    *known = condition;
+}
+
+/// The item called `name` in a list of containers or of their statuses, or null.
+pub(crate) fn named<'a>(list: &'a Value, name: &Value) -> &'a Value {
+    list.items().iter().find(|each| each["name"] == *name).unwrap_or(Value::NULL)
+}
