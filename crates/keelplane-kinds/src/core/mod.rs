@@ -2,10 +2,12 @@
 
 mod config_data;
 mod config_map;
+mod downward;
 pub(crate) mod event;
 mod namespace;
 mod secret;
 mod service_account;
+pub(crate) mod volume;
 
 use crate::Kind;
 

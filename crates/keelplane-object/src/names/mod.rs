@@ -239,7 +239,7 @@ pub fn percent(text: &str) -> Result<(), Flaws> {
 }
 
 /// Collects the sentence of each condition that does not hold.
-fn check<const N: usize>(conditions: [(bool, &'static str); N]) -> Result<(), Flaws> {
+pub fn check<const N: usize>(conditions: [(bool, &'static str); N]) -> Result<(), Flaws> {
     let flaws: Vec<_> = conditions.into_iter().filter(|(holds, _)| !holds).map(|(_, flaw)| flaw).collect();
     if flaws.is_empty() { Ok(()) } else { Err(Flaws(flaws)) }
 }
