@@ -41,7 +41,7 @@ pub(crate) struct Rest {
     shutdown: CancellationToken,
     discovery: Discovery,
     openapi: OpenApi,
-    watchers: watch::Crowd,
+    watchers: watch::Schedule,
 }
 
 /// Answers a request with a failure, in the format that it asks for.
@@ -59,7 +59,7 @@ impl Rest {
             shutdown,
             discovery: Discovery::default(),
             openapi: OpenApi::default(),
-            watchers: watch::Crowd::default(),
+            watchers: watch::Schedule::default(),
         }
     }
 

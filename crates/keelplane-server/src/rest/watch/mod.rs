@@ -13,7 +13,7 @@ use http::{Response, StatusCode};
 use keelplane_object::Status;
 use keelplane_registry::{Watch, WatchEvent};
 
-pub(super) use pace::Crowd;
+pub(super) use pace::Schedule;
 use pace::Pace;
 use websocket::Handshake;
 

@@ -1,48 +1,51 @@
-//! Spaces out a busy watch's writes, so that each carries several events.
+//! Spaces out the writes of busy watches, so that each carries several events.
 //!
-//! A write to a connection costs many times what an event in it does. With hundreds of watchers, a write per event
-//! would be all that the server did. So a watch that has just written a few events pauses before it looks for more,
-//! for about twice the time that a write to every watcher takes. An event that follows a quiet spell is never held,
-//! nor is a watch that has a backlog, nor any watch on a server that has few.
+//! A write to a connection costs many times what an event in it does. With hundreds of busy watchers, a write per
+//! event would be all that the server did. So the watches of a server share a schedule of slots. Each that has just
+//! written a few events books the next free slot, and looks for more only then. While slots are free, nobody waits.
+//! An event that follows a quiet spell is never held, and neither is a watch that has a backlog.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
-const PAUSE_PER_WATCHER: Duration = Duration::from_micros(20);
+/// About three times what a write costs.
+const SLOT: Duration = Duration::from_micros(60);
 /// The timer cannot measure less.
 const MIN_PAUSE: Duration = Duration::from_millis(1);
-const MAX_PAUSE: Duration = Duration::from_millis(10);
+const MAX_PAUSE: Duration = Duration::from_millis(30);
 /// With this many events in it, a write is no longer the larger cost.
-const FULL_BATCH: usize = 32;
+const FULL_BATCH: usize = 64;
 
-/// The open watches of one server.
-#[derive(Default)]
-pub(in crate::rest) struct Crowd(Arc<AtomicU32>);
+/// The end of the last slot that a server's watches have booked.
+#[derive(Clone, Default)]
+pub(in crate::rest) struct Schedule(Arc<Mutex<Option<Instant>>>);
 
-impl Crowd {
+impl Schedule {
     pub(super) fn join(&self) -> Pace {
-        self.0.fetch_add(1, Ordering::Relaxed);
-        Pace { crowd: self.0.clone(), resume: None }
+        Pace { schedule: self.clone(), resume: None }
+    }
+
+    /// When the next free slot ends, unless that is too soon to wait for.
+    fn book(&self, now: Instant) -> Option<Instant> {
+        let mut last = self.0.lock();
+        let end = (last.map_or(now, |last| last.max(now)) + SLOT).min(now + MAX_PAUSE);
+        *last = Some(end);
+        (end >= now + MIN_PAUSE).then_some(end)
     }
 }
 
-/// One watch's place in a [`Crowd`].
+/// One watch's use of a [`Schedule`].
 pub(super) struct Pace {
-    crowd: Arc<AtomicU32>,
+    schedule: Schedule,
     resume: Option<Instant>,
 }
 
 impl Pace {
     /// Notes that a batch of so many events is going out.
     pub(super) fn sending(&mut self, events: usize) {
-        self.resume = pause(self.crowd.load(Ordering::Relaxed), events).map(|pause| Instant::now() + pause);
+        self.resume = (events < FULL_BATCH).then(|| self.schedule.book(Instant::now())).flatten();
     }
 
     pub(super) async fn wait(&mut self) {
@@ -52,27 +55,15 @@ impl Pace {
     }
 }
 
-impl Drop for Pace {
-    fn drop(&mut self) {
-        self.crowd.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
-fn pause(watchers: u32, events: usize) -> Option<Duration> {
-    let pause = (PAUSE_PER_WATCHER * watchers).min(MAX_PAUSE);
-    (pause >= MIN_PAUSE && events < FULL_BATCH).then_some(pause)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn only_small_batches_in_a_crowd_pause() {
-        let millis = |watchers, events| pause(watchers, events).map(|pause| pause.as_millis());
-        assert_eq!(
-            [millis(10, 1), millis(100, 1), millis(5_000, 1), millis(5_000, 32)],
-            [None, Some(2), Some(10), None]
-        );
+    fn only_a_crowd_of_writes_has_to_wait() {
+        let (schedule, now) = (Schedule::default(), Instant::now());
+        let pauses: Vec<_> = (0..5_000).map(|_| schedule.book(now).map(|end| (end - now).as_millis())).collect();
+        assert_eq!([pauses[0], pauses[10], pauses[99], pauses[4_999]], [None, None, Some(6), Some(30)]);
+        assert_eq!(schedule.book(now + MAX_PAUSE), None);
     }
 }
