@@ -5,6 +5,8 @@ mod config_map;
 mod downward;
 pub(crate) mod event;
 mod namespace;
+pub(crate) mod pod_spec;
+mod pod_template;
 mod secret;
 mod service_account;
 pub(crate) mod volume;
@@ -12,5 +14,12 @@ pub(crate) mod volume;
 use crate::Kind;
 
 pub(crate) fn kinds() -> Vec<Kind> {
-    vec![config_map::kind(), event::kind(), namespace::kind(), secret::kind(), service_account::kind()]
+    vec![
+        config_map::kind(),
+        event::kind(),
+        namespace::kind(),
+        pod_template::kind(),
+        secret::kind(),
+        service_account::kind(),
+    ]
 }
