@@ -52,6 +52,8 @@ pub struct Habits {
     pub has_no_dependents: bool,
     /// A finalizer needs no domain in its name.
     pub takes_any_finalizer: bool,
+    /// A new object gets the identity of whoever creates it, in its `spec`.
+    pub records_requester: bool,
     /// Objects are removed once they have not been written for the event TTL.
     pub expires: bool,
 }

@@ -2,7 +2,9 @@
 
 pub mod apiextensions;
 mod apps;
+mod authorization;
 mod autoscaling;
+pub mod certificates;
 mod column;
 mod coordination;
 mod core;
@@ -11,6 +13,7 @@ mod endpoint;
 mod events;
 mod kind;
 pub mod pod;
+pub mod rbac;
 mod strategy;
 mod verb;
 mod webhook_client;
@@ -24,6 +27,15 @@ pub use verb::{Verb, Verbs};
 
 /// Every built-in kind that is served.
 pub fn builtin() -> Vec<Kind> {
-    let groups = [apiextensions::kinds, apps::kinds, coordination::kinds, core::kinds, events::kinds];
+    let groups = [
+        apiextensions::kinds,
+        apps::kinds,
+        authorization::kinds,
+        certificates::kinds,
+        coordination::kinds,
+        core::kinds,
+        events::kinds,
+        rbac::kinds,
+    ];
     groups.into_iter().flat_map(|kinds| kinds()).collect()
 }

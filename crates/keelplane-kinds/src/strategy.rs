@@ -8,6 +8,11 @@ pub trait Strategy: Send + Sync {
     /// Fills in what the client left out. Runs on every object that is decoded, before admission sees it.
     fn default(&self, _object: &mut Value) {}
 
+    /// The dotted paths whose writers `managedFields` does not record, where those are not the endpoint's frozen ones.
+    fn unowned(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
     /// Sets what the server decides for a new object, which has its UID and `creationTimestamp` by now.
     fn prepare_create(&self, _object: &mut Value) {}
 

@@ -6,11 +6,15 @@ use keelplane_kinds::{Endpoint, Kind};
 use keelplane_object::{Status, time::Clock};
 use keelplane_store::Store;
 
-use crate::{Catalog, Request, Resource, Result, User, admission::Chain, bootstrap, derived::Derived};
+use crate::{
+    AuthorizationMode, Catalog, Request, Resource, Result, User, admission::Chain, bootstrap, derived::Derived,
+    rbac::Policy,
+};
 
 /// How an [`Api`] behaves.
 #[derive(Clone, Default)]
 pub struct Config {
+    pub authorization: AuthorizationMode,
     pub clock: Clock,
 }
 
@@ -22,6 +26,7 @@ struct Shared {
     store: Store,
     config: Config,
     catalog: Derived<Catalog>,
+    policy: Derived<Policy>,
     admission: Chain,
 }
 
@@ -29,8 +34,9 @@ impl Api {
     /// Serves what `store` holds, after creating the objects that every cluster has.
     pub async fn start(store: Store, config: Config) -> Result<Self> {
         let catalog = Derived::new(Catalog::new(keelplane_kinds::builtin(), &store), &store);
+        let policy = Derived::new(Policy::default(), &store);
         let admission = Chain::new(&store);
-        let api = Self(Arc::new(Shared { store, config, catalog, admission }));
+        let api = Self(Arc::new(Shared { store, config, catalog, policy, admission }));
         bootstrap::run(&api).await?;
         Ok(api)
     }
@@ -38,6 +44,15 @@ impl Api {
     /// What is served right now.
     pub fn catalog(&self) -> Arc<Catalog> {
         self.0.catalog.get()
+    }
+
+    /// The roles and bindings that are in force right now.
+    pub(crate) fn policy(&self) -> Arc<Policy> {
+        self.0.policy.get()
+    }
+
+    pub(crate) fn authorization_mode(&self) -> AuthorizationMode {
+        self.0.config.authorization
     }
 
     pub fn clock(&self) -> &Clock {

@@ -13,6 +13,7 @@ mod definition;
 mod derived;
 mod options;
 mod ownership;
+mod rbac;
 mod request;
 mod resource;
 mod scale;
@@ -21,7 +22,7 @@ mod user;
 mod verbs;
 
 pub use api::{Api, Config};
-pub use authorization::{Action, ResourceAction};
+pub use authorization::{Action, AuthorizationMode, Decision, ResourceAction};
 pub use catalog::Catalog;
 pub use commands::Outcome;
 pub use decode::Body;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use keelplane_object::time::Clock;
-use keelplane_registry::{Api, Config};
+use keelplane_registry::{Api, AuthorizationMode, Config};
 use keelplane_server::{Authenticator, Authority, ClientCas, Listener, Server, TokenFile};
 use keelplane_store::Store;
 
@@ -22,6 +22,7 @@ pub struct Builder {
     client_ca_file: Option<PathBuf>,
     token_auth_file: Option<PathBuf>,
     anonymous_auth: bool,
+    authorization: AuthorizationMode,
     controllers: keelplane_controllers::Config,
 }
 
@@ -34,6 +35,7 @@ impl Builder {
             client_ca_file: None,
             token_auth_file: None,
             anonymous_auth: true,
+            authorization: AuthorizationMode::default(),
             controllers: keelplane_controllers::Config::default(),
         }
     }
@@ -75,6 +77,17 @@ impl Builder {
         Self { anonymous_auth: allowed, ..self }
     }
 
+    /// Whether RBAC decides who may do what, as by default. Without it every user may do anything, and a request with
+    /// no credentials gets 401.
+    pub fn rbac(self, enforced: bool) -> Self {
+        self.authorization_mode(if enforced { AuthorizationMode::Rbac } else { AuthorizationMode::AlwaysAllow })
+    }
+
+    #[doc(hidden)]
+    pub fn authorization_mode(self, mode: AuthorizationMode) -> Self {
+        Self { authorization: mode, ..self }
+    }
+
     /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
     pub fn event_ttl(mut self, ttl: Duration) -> Self {
         self.controllers.event_ttl = ttl;
@@ -90,7 +103,8 @@ impl Builder {
         // Nothing is written until the settings are read, the port is taken and the data directory is locked.
         let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
         let authority = Authority::load(cert_dir)?;
-        let authenticator = Authenticator::new(self.client_cas(&authority)?, self.tokens()?, self.anonymous_auth);
+        let admits_anonymous = self.anonymous_auth && self.authorization != AuthorizationMode::AlwaysAllow;
+        let authenticator = Authenticator::new(self.client_cas(&authority)?, self.tokens()?, admits_anonymous);
         let listener = Listener::bind(self.address).map_err(|error| Cause::Listen(self.address, error))?;
         let clock = Clock::default();
         let store_config = keelplane_store::Config { clock: clock.clone(), ..Default::default() };
@@ -102,7 +116,9 @@ impl Builder {
         let url = format!("https://{}", listener.address());
         let kubeconfig = authority.admin_kubeconfig(&url)?;
         let kubeconfig_path = cert_dir.map(|folder| authority.save(folder, &kubeconfig)).transpose()?;
-        let api = Api::start(storage.0.clone(), Config { clock }).await.map_err(Cause::Bootstrap)?;
+        let api = Api::start(storage.0.clone(), Config { authorization: self.authorization, clock })
+            .await
+            .map_err(Cause::Bootstrap)?;
         let upkeep = keelplane_controllers::start(&api, self.controllers);
         let server = Server::start(listener, &authority, authenticator, api)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })

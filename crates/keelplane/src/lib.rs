@@ -19,4 +19,6 @@ mod plane;
 
 pub use builder::Builder;
 pub use error::Error;
+#[doc(hidden)]
+pub use keelplane_registry::AuthorizationMode;
 pub use plane::ControlPlane;

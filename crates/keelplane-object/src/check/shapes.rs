@@ -22,18 +22,24 @@ pub fn label_selector_with(selector: Field, checks_values: bool) {
     labels(selector.field("matchLabels"));
     for expression in selector.field("matchExpressions").items() {
         let (operator, values) = (expression.field("operator"), expression.field("values"));
-        match operator.text() {
-            "In" | "NotIn" => values.required_because("must be specified when `operator` is 'In' or 'NotIn'"),
-            "Exists" | "DoesNotExist" => {
-                values.empty("may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
-            }
-            _ => operator.invalid("not a valid selector operator: use In, NotIn, Exists or DoesNotExist"),
-        };
+        operator
+            .must(selector_values(expression), "not a valid selector operator: use In, NotIn, Exists or DoesNotExist");
         expression.field("key").is(names::qualified_name);
         for value in values.when(checks_values).items() {
             value.is(names::label_value);
         }
     }
+}
+
+/// Checks that a selector's requirement has values just if its operator takes them. False if the operator is unknown.
+pub fn selector_values(requirement: Field) -> bool {
+    let values = requirement.field("values");
+    match requirement.field("operator").text() {
+        "In" | "NotIn" => values.required_because("must be specified when `operator` is 'In' or 'NotIn'"),
+        "Exists" | "DoesNotExist" => values.empty("may not be specified when `operator` is 'Exists' or 'DoesNotExist'"),
+        _ => return false,
+    };
+    true
 }
 
 /// Checks a list of `metav1.Condition`.

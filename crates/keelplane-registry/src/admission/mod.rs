@@ -1,7 +1,9 @@
 //! Admission: the plugins that may edit or refuse a write after it has been authorized.
 
 mod attempt;
+mod certificates;
 mod definition_lifecycle;
+mod escalation;
 mod namespace_lifecycle;
 mod table;
 

@@ -16,4 +16,8 @@ const ALWAYS: &str = "";
 pub(super) const PLUGINS: &[(&str, Make)] = &[
     (ALWAYS, |_| Box::new(definition_lifecycle::DefinitionLifecycle)),
     ("NamespaceLifecycle", |store| Box::new(namespace_lifecycle::NamespaceLifecycle::new(store))),
+    ("CertificateApproval", |_| Box::new(certificates::Approval)),
+    ("CertificateSigning", |_| Box::new(certificates::Signing)),
+    ("CertificateSubjectRestriction", |_| Box::new(certificates::SubjectRestriction)),
+    (ALWAYS, |_| Box::new(escalation::Escalation)),
 ];

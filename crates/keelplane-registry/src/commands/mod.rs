@@ -3,9 +3,10 @@
 //! A command takes the steps of a create up to the store: defaults, ownership, mutating admission, its kind's
 //! validation and validating admission. Its metadata is not validated, since most commands have none.
 
+mod access_review;
 mod binding;
 
-use keelplane_object::{Meta, Status, Text, Value, check::Report};
+use keelplane_object::{GroupKind, Meta, Status, Text, Value, check::Report};
 use keelplane_store::{Record, Stamp};
 
 use crate::{
@@ -29,13 +30,16 @@ impl Api {
         drop_server_owned(&mut command);
         ownership::record(request, None, &mut command, options, self.clock().now()).await?;
         let name = if request.name.is_empty() { Text::new(command.name()) } else { request.name.clone() };
-        let attempt = Attempt { request, operation: Operation::Create, name: &name };
+        let attempt = Attempt { name: &name, ..Attempt::new(self, request, Operation::Create, options.dry_run) };
         self.admission().mutate(&attempt, &mut command).await?;
         validate(request, &command)?;
         self.admission().validate(&attempt, &command).await?;
 
         match request.body_kind().kind.as_str() {
             "Binding" => binding::bind(self, request, &command, options).await,
+            "LocalSubjectAccessReview" | "SubjectAccessReview" => access_review::of_subject(self, request, command),
+            "SelfSubjectAccessReview" => access_review::of_user(self, request, &request.user, command),
+            "SelfSubjectRulesReview" => access_review::rules(self, request, &command),
             other => Err(Status::internal(format_args!("{other} is not a command"))),
         }
     }
@@ -54,5 +58,10 @@ fn validate(request: &Request, command: &Value) -> Result<()> {
     kind.main.strategy.validate(report.root(command, None));
     let (errors, warnings) = report.finish();
     warnings.iter().for_each(|warning| request.warnings.add(warning));
-    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group_kind(), "", &errors)) }
+    if errors.is_empty() {
+        return Ok(());
+    }
+    // Kubernetes leaves out the kind of an access review.
+    let name = if kind.group() == "authorization.k8s.io" { "" } else { &kind.kind };
+    Err(Status::invalid(&GroupKind::new(kind.group(), name), "", &errors))
 }

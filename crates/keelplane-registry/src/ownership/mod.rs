@@ -63,12 +63,13 @@ fn timeless(entries: &[Value]) -> Vec<([&str; 4], &Value)> {
 fn writer<'a>(request: &'a Request, options: &'a WriteOptions, now: Time) -> Result<Writer<'a>> {
     // What a Scale's writer owns is kept in the scaled object, and so in that one's version.
     let owned = if request.scale_paths().is_some() { request.kind() } else { request.body_kind() };
+    let endpoint = request.endpoint()?;
     Ok(Writer {
         manager: &options.manager,
         api_version: &owned.api_version,
         subresource: &request.subresource,
         schema: &request.body_kind().schema,
-        frozen: request.endpoint()?.frozen,
+        frozen: endpoint.strategy.unowned().unwrap_or(endpoint.frozen),
         now,
     })
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use keelplane_object::{Meta, Reason, Status, Text, Value, check::Report, time::Time};
 use keelplane_store::Record;
 
-use crate::{Request, Result};
+use crate::{Request, Result, User};
 
 /// Metadata that a client cannot choose for a new object.
 const SERVER_OWNED: [&str; 5] =
@@ -25,6 +25,9 @@ pub(super) fn new_object(request: &Request, object: &mut Value, now: Time) -> Re
     keep_frozen(endpoint.frozen, object, Value::NULL);
     if !request.kind().generation.is_empty() {
         object.metadata_mut().set("generation", 1);
+    }
+    if request.kind().habits.records_requester {
+        record_requester(object.object_mut("spec"), &request.user);
     }
     endpoint.strategy.prepare_create(object);
     validate(request, object, None)
@@ -67,6 +70,14 @@ pub(super) async fn seal(request: &Request, object: &mut Value, now: Time) -> Re
     }
     object.metadata_mut().take("managedFields");
     request.resource.seal(object, now).await
+}
+
+fn record_requester(spec: &mut Value, user: &User) {
+    let extra = user.extra.iter().map(|(key, values)| (key.clone(), Value::from_iter(values)));
+    spec.set("username", &user.name);
+    spec.set("uid", &user.uid);
+    spec.set("groups", Value::from_iter(&user.groups));
+    spec.set("extra", Value::Object(extra.collect()));
 }
 
 fn keep_frozen(paths: &[&str], object: &mut Value, old: &Value) {

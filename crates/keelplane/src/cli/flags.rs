@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
+use super::authorization::Authorization;
 use super::syntax;
 
 #[derive(Args)]
@@ -48,13 +49,15 @@ pub(crate) struct Serve {
     pub(super) event_ttl: Duration,
 
     #[command(flatten)]
+    pub(super) authorization: Authorization,
+
+    #[command(flatten)]
     pub(super) inert: Inert,
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 15] = [
+const INERT: [&str; 14] = [
     "allow-privileged",
-    "authorization-mode",
     "controllers",
     "etcd-servers",
     "proxy-client-cert-file",

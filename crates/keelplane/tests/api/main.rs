@@ -7,6 +7,7 @@ mod support;
 
 mod apply;
 mod authentication;
+mod authorization;
 mod command;
 mod connections;
 mod discovery;

@@ -13,8 +13,8 @@ use http::{Response, StatusCode};
 use keelplane_object::Status;
 use keelplane_registry::{Watch, WatchEvent};
 
-pub(super) use pace::Schedule;
 use pace::Pace;
+pub(super) use pace::Schedule;
 use websocket::Handshake;
 
 use super::{

@@ -14,6 +14,7 @@ mod call;
 mod cases;
 mod client;
 pub(crate) mod custom;
+mod rights;
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -25,6 +26,7 @@ pub(crate) use cases::Cases;
 pub(crate) use client::{Client, Identity};
 use keelplane::{Builder, ControlPlane};
 use keelplane_object::{Meta, Value, value};
+pub(crate) use rights::rbac;
 use tempfile::NamedTempFile;
 
 pub(crate) const CONFIGMAPS: &str = "/api/v1/namespaces/default/configmaps";
