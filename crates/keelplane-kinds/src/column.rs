@@ -58,12 +58,25 @@ impl Column {
 
     /// The object's name.
     pub(crate) fn name() -> Self {
-        Self { format: "name".into(), ..Self::text("Name", "The object's name.", "metadata.name") }
+        Self::text("Name", "The object's name.", "metadata.name").naming()
     }
 
     /// How long ago the object was created.
     pub(crate) fn age() -> Self {
         Self::since("Age", "How long ago the object was created.", |object| object.at("metadata.creationTimestamp"))
+    }
+
+    /// When the object was created, which kinds with no table of their own show instead of an age.
+    pub(crate) fn created_at() -> Self {
+        Self {
+            type_name: "date".into(),
+            ..Self::text("Created At", "When the object was created.", "metadata.creationTimestamp")
+        }
+    }
+
+    /// Marks this column as a name, before which kubectl may put the kind.
+    pub(crate) fn naming(self) -> Self {
+        Self { format: "name".into(), ..self }
     }
 
     /// Shows this column only with `-o wide`.

@@ -14,6 +14,7 @@ mod events;
 mod kind;
 pub mod pod;
 pub mod rbac;
+pub mod storage;
 mod strategy;
 mod verb;
 mod webhook_client;
@@ -36,6 +37,7 @@ pub fn builtin() -> Vec<Kind> {
         core::kinds,
         events::kinds,
         rbac::kinds,
+        storage::kinds,
     ];
     groups.into_iter().flat_map(|kinds| kinds()).collect()
 }

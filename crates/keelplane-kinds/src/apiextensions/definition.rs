@@ -8,9 +8,6 @@ use super::{CLEANUP_FINALIZER, approval, conversion, names, versions};
 use crate::{Column, Habits, Kind, Strategy};
 
 pub(crate) fn kind() -> Kind {
-    let created_at = Column::new("Created At", "date", "When the definition was created.", |definition, _| {
-        definition.at("metadata.creationTimestamp").clone()
-    });
     let habits =
         Habits { update_needs_version: true, has_no_dependents: true, takes_any_finalizer: true, ..Habits::default() };
     Kind::cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
@@ -20,7 +17,7 @@ pub(crate) fn kind() -> Kind {
         .strategy(Definition)
         .habits(habits)
         .status(Status)
-        .columns([Column::name(), created_at])
+        .columns([Column::name(), Column::created_at()])
 }
 
 struct Definition;

@@ -5,6 +5,8 @@ mod config_map;
 mod downward;
 pub(crate) mod event;
 mod namespace;
+pub(crate) mod persistent_volume;
+mod persistent_volume_claim;
 pub(crate) mod pod_spec;
 mod pod_template;
 mod secret;
@@ -18,6 +20,8 @@ pub(crate) fn kinds() -> Vec<Kind> {
         config_map::kind(),
         event::kind(),
         namespace::kind(),
+        persistent_volume::kind(),
+        persistent_volume_claim::kind(),
         pod_template::kind(),
         secret::kind(),
         service_account::kind(),

@@ -9,9 +9,7 @@ use super::API_VERSION;
 use crate::{Column, Kind, Strategy};
 
 pub(super) fn kinds() -> [Kind; 2] {
-    let mut created = Column::text("Created At", "When the role was created.", "metadata.creationTimestamp");
-    created.type_name = "date".into();
-    let columns = [Column::name(), created];
+    let columns = [Column::name(), Column::created_at()];
     [Kind::namespaced(API_VERSION, "Role", "roles"), Kind::cluster_wide(API_VERSION, "ClusterRole", "clusterroles")]
         .map(|kind| {
             let strategy = Role { is_namespaced: kind.is_namespaced };

@@ -5,6 +5,7 @@ mod certificates;
 mod definition_lifecycle;
 mod escalation;
 mod namespace_lifecycle;
+mod storage;
 mod table;
 
 use keelplane_object::Value;

@@ -16,6 +16,9 @@ const ALWAYS: &str = "";
 pub(super) const PLUGINS: &[(&str, Make)] = &[
     (ALWAYS, |_| Box::new(definition_lifecycle::DefinitionLifecycle)),
     ("NamespaceLifecycle", |store| Box::new(namespace_lifecycle::NamespaceLifecycle::new(store))),
+    ("DefaultStorageClass", |_| Box::new(storage::DefaultStorageClass)),
+    ("StorageObjectInUseProtection", |_| Box::new(storage::StorageObjectInUseProtection)),
+    ("PersistentVolumeClaimResize", |_| Box::new(storage::PersistentVolumeClaimResize)),
     ("CertificateApproval", |_| Box::new(certificates::Approval)),
     ("CertificateSigning", |_| Box::new(certificates::Signing)),
     ("CertificateSubjectRestriction", |_| Box::new(certificates::SubjectRestriction)),

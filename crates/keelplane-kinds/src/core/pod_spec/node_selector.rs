@@ -67,6 +67,11 @@ pub(crate) fn warn_of_label(at: Field, key: &str) {
     }
 }
 
+/// The label of nodes that has taken the place of a deprecated one.
+pub(crate) fn successor(key: &str) -> Option<&'static str> {
+    DEPRECATED_LABELS.iter().find(|(label, ..)| *label == key).map(|&(.., successor)| successor)
+}
+
 /// The values that a term looks for in labels.
 pub(super) fn label_values(term: Field) -> impl Iterator<Item = Field> {
     term.field("matchExpressions").items().flat_map(|requirement| requirement.field("values").items())

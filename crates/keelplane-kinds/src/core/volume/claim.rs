@@ -8,6 +8,7 @@ use keelplane_object::{
 };
 
 use super::source::set_if_absent;
+use crate::core::pod_spec::resources;
 
 const ONE_POD: &str = "ReadWriteOncePod";
 const ACCESS_MODES: [&str; 4] = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", ONE_POD];
@@ -16,13 +17,7 @@ pub(crate) const VOLUME_MODES: [&str; 2] = ["Block", "Filesystem"];
 pub(crate) fn default(spec: &mut Value) {
     set_if_absent(spec, "volumeMode", "Filesystem");
     for list in ["resources.limits", "resources.requests"] {
-        spec.at_mut(list).into_iter().for_each(round_up);
-    }
-}
-
-pub(crate) fn round_up(list: &mut Value) {
-    for (_, amount) in list.as_map_mut().into_iter().flat_map(|list| list.iter_mut()) {
-        *amount = amount.text().parse::<Quantity>().unwrap_or_default().round_up_to_milli().to_text().into();
+        spec.at_mut(list).into_iter().for_each(resources::round);
     }
 }
 

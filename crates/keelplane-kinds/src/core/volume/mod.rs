@@ -1,5 +1,6 @@
 //! A pod's volumes, and the parts of them that PersistentVolumes and claims share.
 
+pub(crate) mod cells;
 pub(crate) mod claim;
 mod disks;
 pub(crate) mod files;
@@ -16,7 +17,8 @@ use keelplane_object::{
     names,
 };
 
-use source::Home;
+use self::source::Home;
+use super::pod_spec::resources;
 
 /// Defaults `spec.volumes`.
 pub(crate) fn default(volumes: &mut Value) {
@@ -34,7 +36,7 @@ pub(crate) fn default_claim(claim: &mut Value) {
     let status = claim.object_mut("status");
     status.set_default("phase", "Pending");
     for list in ["capacity", "allocatedResources"] {
-        status.get_mut(list).into_iter().for_each(claim::round_up);
+        status.get_mut(list).into_iter().for_each(resources::round);
     }
 }
 

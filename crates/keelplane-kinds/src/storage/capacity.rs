@@ -1,0 +1,35 @@
+//! CSIStorageCapacity.
+
+use keelplane_object::{
+    check::{self, Field},
+    names,
+};
+
+use super::V1;
+use crate::{Column, Habits, Kind, Strategy, core::pod_spec::node_selector};
+
+pub(super) fn kind() -> Kind {
+    Kind::namespaced(V1, "CSIStorageCapacity", "csistoragecapacities")
+        .strategy(Capacity)
+        .habits(Habits { update_needs_version: true, ..Habits::default() })
+        .columns([Column::name(), Column::created_at()])
+}
+
+struct Capacity;
+
+impl Strategy for Capacity {
+    fn validate(&self, capacity: Field) {
+        capacity.field("storageClassName").required().is(names::dns_subdomain);
+        capacity.field("storageClassName").immutable();
+        capacity.field("capacity").non_negative_quantity();
+
+        let topology = capacity.field("nodeTopology").immutable();
+        check::label_selector(topology);
+        for key in topology.field("matchExpressions").items().map(|expression| expression.field("key")) {
+            node_selector::warn_of_label(key, key.text());
+        }
+        for (key, label) in topology.field("matchLabels").entries() {
+            node_selector::warn_of_label(label, key);
+        }
+    }
+}
