@@ -13,6 +13,7 @@ mod endpoint;
 mod events;
 mod kind;
 pub mod pod;
+pub mod quota;
 pub mod rbac;
 pub mod storage;
 mod strategy;

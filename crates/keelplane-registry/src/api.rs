@@ -7,13 +7,14 @@ use keelplane_object::{Status, time::Clock};
 use keelplane_store::Store;
 
 use crate::{
-    AuthorizationMode, Catalog, Request, Resource, Result, User, admission::Chain, bootstrap, derived::Derived,
-    rbac::Policy,
+    AdmissionConfig, AuthorizationMode, Catalog, Request, Resource, Result, User, admission::Chain, bootstrap,
+    derived::Derived, rbac::Policy,
 };
 
 /// How an [`Api`] behaves.
 #[derive(Clone, Default)]
 pub struct Config {
+    pub admission: AdmissionConfig,
     pub authorization: AuthorizationMode,
     pub clock: Clock,
 }
@@ -35,7 +36,7 @@ impl Api {
     pub async fn start(store: Store, config: Config) -> Result<Self> {
         let catalog = Derived::new(Catalog::new(keelplane_kinds::builtin(), &store), &store);
         let policy = Derived::new(Policy::default(), &store);
-        let admission = Chain::new(&store);
+        let admission = Chain::new(&store, &config.admission);
         let api = Self(Arc::new(Shared { store, config, catalog, policy, admission }));
         bootstrap::run(&api).await?;
         Ok(api)

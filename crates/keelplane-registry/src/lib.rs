@@ -21,6 +21,7 @@ mod selection;
 mod user;
 mod verbs;
 
+pub use admission::AdmissionConfig;
 pub use api::{Api, Config};
 pub use authorization::{Action, AuthorizationMode, Decision, ResourceAction};
 pub use catalog::Catalog;

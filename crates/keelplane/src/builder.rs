@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use keelplane_object::time::Clock;
-use keelplane_registry::{Api, AuthorizationMode, Config};
+use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config};
 use keelplane_server::{Authenticator, Authority, ClientCas, Listener, Server, TokenFile};
 use keelplane_store::Store;
 
@@ -23,6 +23,8 @@ pub struct Builder {
     token_auth_file: Option<PathBuf>,
     anonymous_auth: bool,
     authorization: AuthorizationMode,
+    admission_plugins: Vec<(String, bool)>,
+    allow_privileged: bool,
     controllers: keelplane_controllers::Config,
 }
 
@@ -36,6 +38,8 @@ impl Builder {
             token_auth_file: None,
             anonymous_auth: true,
             authorization: AuthorizationMode::default(),
+            admission_plugins: Vec::new(),
+            allow_privileged: true,
             controllers: keelplane_controllers::Config::default(),
         }
     }
@@ -88,6 +92,17 @@ impl Builder {
         Self { authorization: mode, ..self }
     }
 
+    /// Turns an admission plugin on or off by its name in Kubernetes, such as `ServiceAccount`. All are on by default.
+    pub fn admission_plugin(mut self, name: impl Into<String>, enabled: bool) -> Self {
+        self.admission_plugins.push((name.into(), enabled));
+        self
+    }
+
+    /// Whether containers may be privileged, as by default.
+    pub fn allow_privileged(self, allowed: bool) -> Self {
+        Self { allow_privileged: allowed, ..self }
+    }
+
     /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
     pub fn event_ttl(mut self, ttl: Duration) -> Self {
         self.controllers.event_ttl = ttl;
@@ -101,6 +116,7 @@ impl Builder {
 
     async fn assemble(self) -> Result<ControlPlane, Cause> {
         // Nothing is written until the settings are read, the port is taken and the data directory is locked.
+        let admission = self.admission()?;
         let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
         let authority = Authority::load(cert_dir)?;
         let admits_anonymous = self.anonymous_auth && self.authorization != AuthorizationMode::AlwaysAllow;
@@ -116,7 +132,7 @@ impl Builder {
         let url = format!("https://{}", listener.address());
         let kubeconfig = authority.admin_kubeconfig(&url)?;
         let kubeconfig_path = cert_dir.map(|folder| authority.save(folder, &kubeconfig)).transpose()?;
-        let api = Api::start(storage.0.clone(), Config { authorization: self.authorization, clock })
+        let api = Api::start(storage.0.clone(), Config { admission, authorization: self.authorization, clock })
             .await
             .map_err(Cause::Bootstrap)?;
         let upkeep = keelplane_controllers::start(&api, self.controllers);
@@ -135,6 +151,15 @@ impl Builder {
     fn tokens(&self) -> Result<TokenFile, Cause> {
         let Some(file) = &self.token_auth_file else { return Ok(TokenFile::default()) };
         read(file)?.parse().map_err(|error| Cause::Tokens(file.clone(), error))
+    }
+
+    fn admission(&self) -> Result<AdmissionConfig, Cause> {
+        let mut config = AdmissionConfig::default();
+        config.refuses_privileged = !self.allow_privileged;
+        for (name, enabled) in &self.admission_plugins {
+            config.switch(name, *enabled).map_err(|problem| Cause::Plugin(name.clone(), problem))?;
+        }
+        Ok(config)
     }
 }
 

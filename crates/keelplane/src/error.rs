@@ -22,6 +22,8 @@ impl From<Cause> for Error {
 /// Private, so that the other crates' types are no part of our API.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
+    #[error("admission plugin {0:?} {1}")]
+    Plugin(String, &'static str),
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
     #[error("cannot read {0}: {1}")]

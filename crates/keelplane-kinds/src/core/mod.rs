@@ -4,11 +4,13 @@ mod config_data;
 mod config_map;
 mod downward;
 pub(crate) mod event;
+mod limit_range;
 mod namespace;
 pub(crate) mod persistent_volume;
 mod persistent_volume_claim;
 pub(crate) mod pod_spec;
 mod pod_template;
+mod resource_quota;
 mod secret;
 mod service_account;
 pub(crate) mod volume;
@@ -19,10 +21,12 @@ pub(crate) fn kinds() -> Vec<Kind> {
     vec![
         config_map::kind(),
         event::kind(),
+        limit_range::kind(),
         namespace::kind(),
         persistent_volume::kind(),
         persistent_volume_claim::kind(),
         pod_template::kind(),
+        resource_quota::kind(),
         secret::kind(),
         service_account::kind(),
     ]

@@ -56,8 +56,8 @@ pub fn qos(pod: &Value) -> &'static str {
     for name in ["cpu", "memory"] {
         let (mut requested, mut limited) = (Quantity::default(), Quantity::default());
         for holder in holders.into_iter().flatten() {
-            let [request, limit] =
-                [Side::Requests, Side::Limits].map(|side| amount(&side.of(holder)[name]).max(Quantity::default()));
+            let [request, limit] = [Side::Requests, Side::Limits]
+                .map(|side| Quantity::read(&side.of(holder)[name]).max(Quantity::default()));
             is_guaranteed &= !limit.is_zero();
             requested += &request;
             limited += &limit;
@@ -132,9 +132,5 @@ fn raise(most: &mut Amounts, others: impl IntoIterator<Item = (Text, Quantity)>)
 }
 
 fn amounts(list: &Value) -> impl Iterator<Item = (Text, Quantity)> {
-    list.entries().map(|(name, each)| (name.clone(), amount(each)))
-}
-
-fn amount(value: &Value) -> Quantity {
-    value.as_str().and_then(|text| text.parse().ok()).unwrap_or_default()
+    list.entries().map(|(name, each)| (name.clone(), Quantity::read(each)))
 }

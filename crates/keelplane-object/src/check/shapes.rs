@@ -59,7 +59,7 @@ pub fn conditions(conditions: Field) {
 impl Field<'_> {
     /// The amount, which is 0 if the field is absent. Decoding has refused any that does not parse.
     pub fn quantity(self) -> Quantity {
-        self.text().parse().unwrap_or_default()
+        Quantity::read(self.value())
     }
 
     /// The quantity is not below 0.

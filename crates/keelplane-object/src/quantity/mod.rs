@@ -57,6 +57,11 @@ impl Quantity {
         Self::of(Decimal::new(units.into(), 0), format)
     }
 
+    /// The amount in a field of a decoded object, which is 0 if the field is absent.
+    pub fn read(field: &Value) -> Self {
+        field.as_str().and_then(|text| text.parse().ok()).unwrap_or_default()
+    }
+
     /// A number of thousandths.
     pub fn from_milli(thousandths: i64, format: Format) -> Self {
         Self::of(Decimal::new(thousandths.into(), -3), format)
@@ -106,6 +111,11 @@ impl Quantity {
         self.amount.to_f64()
     }
 
+    /// How many times `other` goes into this. Whole thousandths are divided, so that 0.3 / 0.1 is exactly 3.
+    pub fn ratio_to(&self, other: &Self) -> f64 {
+        (self.to_f64() * 1e3).round() / (other.to_f64() * 1e3).round()
+    }
+
     /// Rounded away from zero to thousandths, as resource lists are by default.
     pub fn round_up_to_milli(&self) -> Self {
         // Kubernetes forgets a spelling only if it has finer places than these.
@@ -146,6 +156,12 @@ impl fmt::Display for Quantity {
             Some(suffix) if suffixed || power == 0 => f.write_str(suffix),
             _ => write!(f, "e{power}"),
         }
+    }
+}
+
+impl From<i64> for Quantity {
+    fn from(count: i64) -> Self {
+        Self::new(count, Format::DecimalSi)
     }
 }
 

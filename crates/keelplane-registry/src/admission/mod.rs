@@ -2,16 +2,25 @@
 
 mod attempt;
 mod certificates;
+mod config;
 mod definition_lifecycle;
 mod escalation;
+mod limit_ranger;
 mod namespace_lifecycle;
+mod node_readiness;
+mod pod_security;
+mod pod_template;
+mod resource_quota;
+mod service_account;
 mod storage;
 mod table;
+mod unprivileged;
 
 use keelplane_object::Value;
 use keelplane_store::Store;
 
 pub(crate) use self::attempt::{Attempt, Operation};
+pub use self::config::AdmissionConfig;
 use crate::Result;
 
 /// One admission plugin. In a deletion, `object` is null.
@@ -30,14 +39,21 @@ pub(crate) trait Plugin: Send + Sync {
     }
 }
 
-/// The enabled plugins, in Kubernetes' order.
+/// The enabled plugins, in Kubernetes' order, and after them the steps that have to wait for something.
 pub(crate) struct Chain {
     plugins: Vec<Box<dyn Plugin>>,
+    charges_quota: bool,
 }
 
 impl Chain {
-    pub(crate) fn new(store: &Store) -> Self {
-        Self { plugins: table::PLUGINS.iter().map(|(_, make)| make(store)).collect() }
+    pub(crate) fn new(store: &Store, config: &AdmissionConfig) -> Self {
+        let enabled = table::PLUGINS.iter().filter(|(name, _)| config.runs(name));
+        let mut plugins: Vec<_> = enabled.map(|(_, make)| make(store)).collect();
+        if config.refuses_privileged {
+            // To Kubernetes this is part of validation, so it answers before any plugin.
+            plugins.insert(0, Box::new(unprivileged::Unprivileged));
+        }
+        Self { plugins, charges_quota: config.runs(resource_quota::NAME) }
     }
 
     pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
@@ -45,7 +61,9 @@ impl Chain {
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<()> {
-        self.concerned(attempt).try_for_each(|plugin| plugin.validate(attempt, object))
+        self.concerned(attempt).try_for_each(|plugin| plugin.validate(attempt, object))?;
+        // Last, so that nothing is charged for a write that another step refuses.
+        if self.charges_quota { resource_quota::charge(attempt, object).await } else { Ok(()) }
     }
 
     fn concerned<'a>(&'a self, attempt: &'a Attempt) -> impl Iterator<Item = &'a dyn Plugin> {

@@ -16,6 +16,11 @@ const ALWAYS: &str = "";
 pub(super) const PLUGINS: &[(&str, Make)] = &[
     (ALWAYS, |_| Box::new(definition_lifecycle::DefinitionLifecycle)),
     ("NamespaceLifecycle", |store| Box::new(namespace_lifecycle::NamespaceLifecycle::new(store))),
+    ("LimitRanger", |_| Box::new(limit_ranger::LimitRanger)),
+    ("ServiceAccount", |_| Box::new(service_account::ServiceAccount)),
+    ("TaintNodesByCondition", |_| Box::new(node_readiness::TaintNodesByCondition)),
+    ("PodSecurity", |_| Box::new(pod_security::PodSecurity)),
+    ("DefaultTolerationSeconds", |_| Box::new(node_readiness::DefaultTolerationSeconds)),
     ("DefaultStorageClass", |_| Box::new(storage::DefaultStorageClass)),
     ("StorageObjectInUseProtection", |_| Box::new(storage::StorageObjectInUseProtection)),
     ("PersistentVolumeClaimResize", |_| Box::new(storage::PersistentVolumeClaimResize)),

@@ -82,7 +82,7 @@ impl Api {
     }
 }
 
-fn generate_name(prefix: &str) -> Text {
+pub(crate) fn generate_name(prefix: &str) -> Text {
     let mut name = Text::new(&prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)]);
     name.extend((0..SUFFIX_LENGTH).filter_map(|_| fastrand::choice(SUFFIX_ALPHABET)).map(|&letter| char::from(letter)));
     name

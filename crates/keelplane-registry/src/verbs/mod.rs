@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use keelplane_store::Record;
 
+pub(crate) use create::generate_name;
 pub use delete::Deletion;
 pub use list::Listing;
 pub(crate) use prepare::drop_server_owned;

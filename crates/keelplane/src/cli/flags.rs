@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
+use super::admission::Admission;
 use super::authorization::Authorization;
 use super::syntax;
 
@@ -52,12 +53,14 @@ pub(crate) struct Serve {
     pub(super) authorization: Authorization,
 
     #[command(flatten)]
+    pub(super) admission: Admission,
+
+    #[command(flatten)]
     pub(super) inert: Inert,
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 14] = [
-    "allow-privileged",
+const INERT: [&str; 13] = [
     "controllers",
     "etcd-servers",
     "proxy-client-cert-file",
@@ -79,9 +82,7 @@ pub(super) struct Inert(pub(super) Vec<&'static str>);
 impl Args for Inert {
     fn augment_args(command: Command) -> Command {
         let flag = |name| Arg::new(name).long(name).value_name("VALUE").help_heading("Accepted, with no effect");
-        command.args(INERT.map(flag)).mut_arg("allow-privileged", |flag| {
-            flag.value_parser(syntax::boolean).num_args(0..=1).require_equals(true).default_missing_value("true")
-        })
+        command.args(INERT.map(flag))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

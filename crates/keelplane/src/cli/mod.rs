@@ -1,5 +1,6 @@
 //! The command line. It uses only the library's public API.
 
+mod admission;
 mod authorization;
 pub(crate) mod flags;
 pub(crate) mod serve;

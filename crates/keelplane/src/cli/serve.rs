@@ -54,6 +54,7 @@ fn configure(flags: &Serve) -> Result<Builder> {
         .anonymous_auth(flags.anonymous_auth)
         .event_ttl(flags.event_ttl);
     builder = flags.authorization.configure(builder);
+    builder = flags.admission.configure(builder)?;
     if !flags.in_memory {
         builder = builder.data_dir(flags.data_dir.clone().map_or_else(default_data_dir, Ok)?);
     }

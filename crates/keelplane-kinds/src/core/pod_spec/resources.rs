@@ -10,7 +10,7 @@ use crate::pod::{self, Side};
 const HUGE_PAGES: &str = "hugepages-";
 
 /// What a container may ask for without a domain, besides huge pages.
-const COMPUTE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+pub(crate) const COMPUTE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// The objects that a quota may count without a domain.
 const COUNTED: [&str; 9] = [
@@ -130,7 +130,8 @@ pub(super) fn validate_pod_level(spec: Field, claims: &HashSet<&str>) {
     }
 }
 
-fn is_standard(name: &str) -> bool {
+/// Whether the name needs no domain.
+pub(crate) fn is_standard(name: &str) -> bool {
     let requested = name.strip_prefix("requests.").unwrap_or(name);
     COMPUTE.contains(&name.strip_prefix("limits.").unwrap_or(requested))
         || requested == "storage"

@@ -1,0 +1,63 @@
+//! Which plugins run.
+
+use std::collections::BTreeSet;
+
+use super::{resource_quota, table::PLUGINS};
+
+/// On by default in Kubernetes, with nothing to act on here: they wait behind a feature gate, or for kinds that are
+/// not served.
+const IDLE: [&str; 6] = [
+    "ClusterTrustBundleAttest",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionWebhook",
+    "PodTopologyLabels",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionWebhook",
+];
+
+/// Off by default in Kubernetes, and not implemented.
+const ABSENT: [&str; 14] = [
+    "AlwaysAdmit",
+    "AlwaysDeny",
+    "AlwaysPullImages",
+    "DenyServiceExternalIPs",
+    "EventRateLimit",
+    "ExtendedResourceToleration",
+    "ImagePolicyWebhook",
+    "LimitPodHardAntiAffinityTopology",
+    "NamespaceAutoProvision",
+    "NamespaceExists",
+    "NodeRestriction",
+    "OwnerReferencesPermissionEnforcement",
+    "PodNodeSelector",
+    "PodTolerationRestriction",
+];
+
+/// How writes are admitted. By default every plugin runs, and containers may be privileged.
+#[derive(Clone, Debug, Default)]
+pub struct AdmissionConfig {
+    pub refuses_privileged: bool,
+    disabled: BTreeSet<String>,
+}
+
+impl AdmissionConfig {
+    /// Turns a plugin on or off, or says why that cannot be done.
+    pub fn switch(&mut self, name: &str, is_on: bool) -> Result<(), &'static str> {
+        let mut known = PLUGINS.iter().map(|(name, _)| *name).chain([resource_quota::NAME]).chain(IDLE).chain(ABSENT);
+        if name.is_empty() || !known.any(|each| each == name) {
+            return Err("is unknown");
+        }
+        if is_on && ABSENT.contains(&name) {
+            return Err("is not implemented");
+        }
+        match is_on {
+            true => self.disabled.remove(name),
+            false => self.disabled.insert(name.to_owned()),
+        };
+        Ok(())
+    }
+
+    pub(super) fn runs(&self, name: &str) -> bool {
+        !self.disabled.contains(name)
+    }
+}

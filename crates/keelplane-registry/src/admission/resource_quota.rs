@@ -1,0 +1,155 @@
+//! ResourceQuota: a write is charged to the quotas of its namespace before it is stored.
+//!
+//! The charge is a compare-and-swap on each quota's status, so no two writers are given the same remainder, whichever
+//! replica they reach. Nothing is given back here: after a deletion, or a write that was charged and then failed,
+//! `status.used` stays too high until it is recounted.
+
+use std::sync::Arc;
+
+use futures_util::{FutureExt, future::BoxFuture};
+use keelplane_kinds::{
+    Form,
+    quota::{Evaluator, Usage},
+};
+use keelplane_object::{Meta, Reason, Value, quantity::Quantity};
+use keelplane_store::Record;
+
+use super::{Attempt, Operation};
+use crate::{Request, Result, WriteOptions};
+
+pub(super) const NAME: &str = "ResourceQuota";
+
+pub(super) async fn charge(attempt: &Attempt<'_>, object: &Value) -> Result<()> {
+    let request = attempt.request;
+    let is_chargeable = match attempt.operation {
+        Operation::Create => request.subresource.is_empty() && matches!(request.kind().main.form, Form::Object),
+        Operation::Update => true,
+        Operation::Delete | Operation::Connect => false,
+    };
+    if !is_chargeable || request.namespace.is_empty() {
+        return Ok(());
+    }
+    let quotas: Vec<_> = {
+        let snapshot = attempt.api.store().collection("resourcequotas").snapshot();
+        snapshot.range(Some(&request.namespace), None).cloned().collect()
+    };
+    if quotas.is_empty() {
+        return Ok(());
+    }
+    let is_charged = |evaluator: &Evaluator| {
+        attempt.old.is_null() || evaluator.is_charged_for_update(&request.subresource, object, attempt.old)
+    };
+    match Evaluator::of(&request.kind().resource).filter(is_charged) {
+        Some(evaluator) => Bill::new(attempt, object, evaluator).settle(quotas).await,
+        None => Ok(()),
+    }
+}
+
+/// What one write asks of whichever quotas cover it.
+struct Bill<'a> {
+    attempt: &'a Attempt<'a>,
+    object: &'a Value,
+    evaluator: Evaluator,
+    usage: Usage,
+    /// What the object used before this update.
+    paid: Usage,
+}
+
+impl<'a> Bill<'a> {
+    fn new(attempt: &'a Attempt, object: &'a Value, evaluator: Evaluator) -> Self {
+        let now = attempt.api.clock().now();
+        let paid = if attempt.old.is_null() { Usage::new() } else { evaluator.usage(attempt.old, now) };
+        Self { attempt, object, usage: evaluator.usage(object, now), paid, evaluator }
+    }
+
+    /// Boxed, because the write of a status is itself admitted.
+    fn settle(self, quotas: Vec<Arc<Record>>) -> BoxFuture<'a, Result<()>> {
+        async move {
+            let all = self.attempt.api.own_request("", "v1", "resourcequotas")?;
+            // Every quota agrees before the first is charged.
+            let mut charged = Vec::new();
+            for quota in quotas {
+                charged.extend(self.charged(all.resource.open(&quota).await?)?);
+            }
+            for quota in charged.into_iter().filter(|_| !self.attempt.dry_run) {
+                let status =
+                    Request { subresource: "status".into(), ..all.for_object(quota.namespace(), quota.name()) };
+                self.store(&status, quota).await?;
+            }
+            Ok(())
+        }
+        .boxed()
+    }
+
+    /// Stores a charged quota. If another writer came first, charges what that one left.
+    async fn store(&self, status: &Request, mut quota: Value) -> Result<()> {
+        loop {
+            match self.attempt.api.update(status, quota, &WriteOptions::by(WriteOptions::SERVER)).await {
+                Err(failure) if failure.is(Reason::Conflict) || failure.is(Reason::NotFound) => {}
+                outcome => return outcome.map(drop),
+            }
+            let Some(latest) = status.resource.objects.get(&status.key()) else { return Ok(()) };
+            let Some(charged) = self.charged(status.resource.open(&latest).await?)? else { return Ok(()) };
+            quota = charged;
+        }
+    }
+
+    /// The quota with this bill added, or `None` if it is owed nothing.
+    fn charged(&self, mut quota: Value) -> Result<Option<Value>> {
+        let (hard, used) = (&quota["status"]["hard"], &quota["status"]["used"]);
+        let capped = || hard.entries().map(|(name, _)| name.as_str()).filter(|name| self.evaluator.tracks(name));
+        if !self.evaluator.is_in_scope(self.object, &quota) {
+            return Ok(None);
+        }
+        let refuse = |why: String| Err(self.attempt.forbidden(self.object, why));
+        let omitted: Vec<_> = capped().filter(|name| self.evaluator.omits(self.object, name)).collect();
+        if !omitted.is_empty() {
+            return refuse(format!(
+                "failed quota: {}: must specify {} for every container",
+                quota.name(),
+                omitted.join(",")
+            ));
+        }
+        let uncounted: Vec<_> = capped().filter(|name| !used.has(name)).collect();
+        if !uncounted.is_empty() {
+            return refuse(format!("status unknown for quota: {}, resources: {}", quota.name(), uncounted.join(",")));
+        }
+
+        let owed = self.owed_to(&quota);
+        let total = |name: &str, amount: &Quantity| &Quantity::read(&used[name]) + amount;
+        let exceeded: Vec<_> =
+            owed.iter().filter(|(name, amount)| total(name, amount) > Quantity::read(&hard[name.as_str()])).collect();
+        if !exceeded.is_empty() {
+            let show = |amount: &dyn Fn(&str, &Quantity) -> String| {
+                let pairs = exceeded.iter().map(|(name, owed)| format!("{name}={}", amount(name, owed)));
+                pairs.collect::<Vec<_>>().join(",")
+            };
+            return refuse(format!(
+                "exceeded quota: {}, requested: {}, used: {}, limited: {}",
+                quota.name(),
+                show(&|_, owed| owed.to_string()),
+                show(&|name, _| used[name].text().into()),
+                show(&|name, _| hard[name].text().into()),
+            ));
+        }
+        let totals: Vec<_> = owed.iter().map(|(name, amount)| (name, total(name, amount))).collect();
+        for (name, total) in totals {
+            quota.object_mut("status").object_mut("used").set(name, total);
+        }
+        Ok((!owed.is_empty()).then_some(quota))
+    }
+
+    /// How much more the object uses of each amount that the quota caps.
+    fn owed_to(&self, quota: &Value) -> Usage {
+        // An object that has just entered the quota's scope has paid it nothing.
+        let has_paid = !self.attempt.old.is_null() && self.evaluator.is_in_scope(self.attempt.old, quota);
+        let mut owed = self.usage.clone();
+        owed.retain(|name, amount| {
+            if let Some(paid) = self.paid.get(name).filter(|_| has_paid) {
+                *amount -= paid;
+            }
+            quota["status"]["hard"].has(name) && !amount.is_zero() && !amount.is_negative()
+        });
+        owed
+    }
+}
