@@ -145,7 +145,7 @@ async fn flags_read_as_kube_apiservers_and_no_token_is_logged() {
     let home = Home::new();
     fs::write(home.path("tokens"), "hush-1,ann,1\nhush-1,ann,1,system:masters\n").unwrap();
     let flags = "--in-memory --cert-dir certs --token-auth-file=tokens --anonymous-auth --anonymous-auth=F \
-                 --event-ttl=1h0m0s --allow-privileged --authorization-mode=Node,RBAC --requestheader-allowed-names=";
+                 --event-ttl=1h0m0s --allow-privileged --controllers=none --requestheader-allowed-names=";
     let mut server = home.serve(&flags.split(' ').collect::<Vec<_>>());
     assert_eq!(server.kubeconfig, home.path("certs/admin.kubeconfig"));
     server.client.with_token("hush-1").get(CONFIGMAPS).http1().await.expect(200);
@@ -154,7 +154,18 @@ async fn flags_read_as_kube_apiservers_and_no_token_is_logged() {
 
     server.process.signal(Signal::TERM);
     let (_, _, log) = server.process.finish();
-    assert!(log.contains("no effect: --allow-privileged, --authorization-mode") && !log.contains("hush"), "{log}");
+    assert!(log.contains("no effect: --allow-privileged, --controllers") && !log.contains("hush"), "{log}");
+}
+
+#[tokio::test]
+async fn the_most_generous_authorization_mode_counts_and_an_unknown_one_is_refused() {
+    let home = Home::new();
+    for (modes, code) in [("AlwaysDeny", 403), ("AlwaysDeny,RBAC", 200)] {
+        let server = home.serve(&["--in-memory", "--authorization-mode", modes]);
+        server.client.anonymous().get("/version").await.expect(code);
+    }
+    let (status, _, log) = home.spawn(&["--in-memory", "--authorization-mode=Node,RBAC"]).finish();
+    assert!(status.code() == Some(2) && log.contains("invalid value 'Node'"), "{log}");
 }
 
 #[test]
