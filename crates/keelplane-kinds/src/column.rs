@@ -45,6 +45,18 @@ impl Column {
         Self::of(name, description, move |object| Text::new(object.at(path).text()))
     }
 
+    /// Like [`Self::text`], with a word to show in place of nothing.
+    pub(crate) fn text_or(
+        name: &'static str,
+        description: &'static str,
+        path: &'static str,
+        blank: &'static str,
+    ) -> Self {
+        Self::of(name, description, move |object| {
+            Text::new(object.at(path).as_str().filter(|text| !text.is_empty()).unwrap_or(blank))
+        })
+    }
+
     /// How long ago the time that `pick` finds was.
     pub(crate) fn since(
         name: &'static str,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use keelplane_object::Text;
+use keelplane_schema::{SchemaRef, Struct, builtin};
 
 use crate::{Kind, Plain, Strategy, Verbs};
 
@@ -30,6 +31,8 @@ pub enum Form {
     Command(Option<Arc<Kind>>),
     /// A connection to what the object stands for, such as a container.
     Connect(Connect),
+    /// The health of the control plane's parts, found anew for each read.
+    Health,
 }
 
 /// Where an object keeps what its Scale shows, as dotted paths such as `spec.replicas`.
@@ -52,6 +55,12 @@ pub enum Connect {
     Proxy,
 }
 
+/// What the query of a connection may hold.
+pub struct Parameter {
+    pub name: Text,
+    pub schema: SchemaRef,
+}
+
 impl Endpoint {
     /// An endpoint with no behaviour of its own.
     pub(crate) fn plain(name: &'static str, verbs: Verbs, form: Form) -> Self {
@@ -68,7 +77,7 @@ impl Endpoint {
         match &self.form {
             Form::Scale(_) => Some(crate::scale()),
             Form::Command(body) => body.as_deref(),
-            Form::Object | Form::Connect(_) => None,
+            Form::Object | Form::Connect(_) | Form::Health => None,
         }
     }
 }
@@ -89,5 +98,13 @@ impl Connect {
     /// The core kind that holds the query's parameters, such as `PodExecOptions`.
     pub fn options_kind(self, of: &Kind) -> String {
         format!("{}{self:?}Options", of.kind)
+    }
+
+    /// The fields of that kind.
+    pub fn parameters(self, of: &Kind) -> Vec<Parameter> {
+        let options = builtin::known("v1", &self.options_kind(of));
+        let fields = options.as_struct().into_iter().flat_map(Struct::fields);
+        let own = fields.filter(|field| !matches!(field.name.as_str(), "apiVersion" | "kind"));
+        own.map(|field| Parameter { name: field.name.clone(), schema: field.schema.clone() }).collect()
     }
 }

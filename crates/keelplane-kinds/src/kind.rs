@@ -29,7 +29,11 @@ pub struct Kind {
     pub subresources: Vec<Endpoint>,
     /// What field selectors may name, besides `metadata.name` and `metadata.namespace`.
     pub selectable: Vec<Selectable>,
+    /// A selectable field that many clients each watch one value of.
+    pub watched_by: Option<&'static str>,
     pub columns: Vec<Column>,
+    /// The condition of an object's row in a Table.
+    pub row_condition: fn(&Value) -> Option<Value>,
     pub habits: Habits,
     /// The dotted paths whose changes `metadata.generation` counts.
     pub generation: &'static [&'static str],
@@ -42,6 +46,8 @@ pub struct Kind {
 /// The small ways in which Kubernetes' kinds differ under the same verbs.
 #[derive(Clone, Copy, Default)]
 pub struct Habits {
+    /// A new object keeps the status that it was sent with, though the sender does not come to own it.
+    pub create_keeps_status: bool,
     /// An update of an object that does not exist creates it.
     pub update_creates: bool,
     /// An update must carry a resourceVersion.
@@ -56,6 +62,8 @@ pub struct Habits {
     pub records_requester: bool,
     /// Objects are removed once they have not been written for the event TTL.
     pub expires: bool,
+    /// An older `apiVersion` of the same shape that a body may name.
+    pub also_read_from: Option<&'static str>,
 }
 
 /// A field that selectors may name.
@@ -70,6 +78,8 @@ pub struct Selectable {
 pub enum Source {
     /// A dotted path in the object.
     Path(Text),
+    /// A dotted path to a boolean, which is `false` if absent.
+    Flag(&'static str),
     Computed(fn(&Value) -> Text),
     /// Another selectable field of the stored kind.
     Alias(&'static str),
@@ -100,7 +110,9 @@ impl Kind {
             main: Endpoint::plain("", Verbs::ALL, Form::Object),
             subresources: Vec::new(),
             selectable: Vec::new(),
+            watched_by: None,
             columns: Vec::new(),
+            row_condition: |_| None,
             habits: Habits::default(),
             generation: &[],
             stored_as: None,
@@ -256,6 +268,7 @@ impl Selectable {
     pub fn read<'a>(&self, object: &'a Value) -> Option<Cow<'a, str>> {
         Some(match &self.source {
             Source::Alias(_) => return None,
+            Source::Flag(path) => if object.at(path).is_true() { "true" } else { "false" }.into(),
             Source::Computed(compute) => compute(object).into_string().into(),
             Source::Path(path) => match object.at(path) {
                 scalar @ (Value::Bool(_) | Value::Int(_)) => scalar.to_string().into(),

@@ -11,6 +11,7 @@ mod core;
 pub mod custom;
 mod endpoint;
 mod events;
+mod ip_pair;
 mod kind;
 pub mod pod;
 pub mod quota;
@@ -22,7 +23,7 @@ mod webhook_client;
 
 pub use autoscaling::scale::scale;
 pub use column::Column;
-pub use endpoint::{Connect, Endpoint, Form, ScalePaths};
+pub use endpoint::{Connect, Endpoint, Form, Parameter, ScalePaths};
 pub use kind::{Conversion, Habits, Kind, Selectable, Source};
 pub use strategy::{Plain, Strategy};
 pub use verb::{Verb, Verbs};

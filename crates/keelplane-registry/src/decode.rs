@@ -61,6 +61,9 @@ impl Request {
 
     fn settle_type(&self, object: &mut Value) -> Result<()> {
         let kind = self.body_kind();
+        if kind.habits.also_read_from.is_some_and(|older| object["apiVersion"] == older) {
+            object.take("apiVersion");
+        }
         for (field, expected) in [("apiVersion", &kind.api_version), ("kind", &kind.kind)] {
             match kind.custom {
                 None => object.set_default(field, expected),

@@ -25,6 +25,7 @@ pub(crate) struct Selection {
     labels: LabelSelector,
     fields: FieldSelector,
     shards: ShardSelector,
+    watched_by: Option<&'static str>,
     pub(crate) needs_presented: bool,
 }
 
@@ -47,6 +48,7 @@ impl Selection {
             name: pinned(&request.name, NAME),
             labels: options.labels.clone(),
             shards: options.shards.clone(),
+            watched_by: request.kind().watched_by,
             needs_presented: request.kind().custom.is_some()
                 && fields.terms().iter().any(|term| term.field != NAME && term.field != NAMESPACE),
             fields,
@@ -63,6 +65,8 @@ impl Selection {
             _ => record.field(label),
         };
         self.name.as_ref().is_none_or(|name| name == record.name())
+            // A watch's scope may be a field that spans namespaces.
+            && self.namespace.as_ref().is_none_or(|namespace| namespace == record.namespace())
             && self.labels.matches(|key| record.label(key))
             && self.shards.matches(field)
     }
@@ -103,9 +107,11 @@ impl Selection {
 
     /// The narrowest of the store's scopes that holds every match.
     pub(crate) fn scope(&self) -> Scope {
-        match (&self.namespace, &self.name) {
-            (Some(namespace), Some(name)) => Scope::Name(Key::new(namespace, name)),
-            (Some(namespace), None) if !namespace.is_empty() => Scope::Namespace(namespace.clone()),
+        let field = self.watched_by.and_then(|name| Some((name, self.fields.exact(name)?)));
+        match (&self.namespace, &self.name, field) {
+            (Some(namespace), Some(name), _) => Scope::Name(Key::new(namespace, name)),
+            (.., Some((name, value))) => Scope::Field { name: name.into(), value: value.into() },
+            (Some(namespace), None, _) if !namespace.is_empty() => Scope::Namespace(namespace.clone()),
             _ => Scope::All,
         }
     }

@@ -1,13 +1,17 @@
 //! The core group, `v1`.
 
+mod binding;
+mod component_status;
 mod config_data;
 mod config_map;
 mod downward;
 pub(crate) mod event;
 mod limit_range;
 mod namespace;
+mod node;
 pub(crate) mod persistent_volume;
 mod persistent_volume_claim;
+mod pod;
 pub(crate) mod pod_spec;
 mod pod_template;
 mod resource_quota;
@@ -19,10 +23,14 @@ use crate::Kind;
 
 pub(crate) fn kinds() -> Vec<Kind> {
     vec![
+        binding::kind(),
+        component_status::kind(),
         config_map::kind(),
         event::kind(),
         limit_range::kind(),
         namespace::kind(),
+        node::kind(),
+        pod::kind(),
         persistent_volume::kind(),
         persistent_volume_claim::kind(),
         pod_template::kind(),

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use keelplane_object::{Text, Value, quantity::Quantity};
 
-use super::{condition, named};
+use super::{by_name, condition};
+use crate::core::pod_spec::is_sidecar;
 
 /// An amount for each resource.
 pub type Amounts = BTreeMap<Text, Quantity>;
@@ -80,11 +81,11 @@ pub(crate) fn of_containers(spec: &Value, side: Side) -> Amounts {
 fn effective(pod: &Value, side: Side) -> Amounts {
     let (spec, status) = (&pod["spec"], &pod["status"]);
     let is_resize_refused = condition(pod, "PodResizePending")["reason"] == "Infeasible";
+    let statuses = ["containerStatuses", "initContainerStatuses"].map(|list| by_name(&status[list]));
     let mut total = peak(spec, |container| {
-        let statuses =
-            ["containerStatuses", "initContainerStatuses"].map(|list| named(&status[list], &container["name"]));
+        let reported = statuses.iter().find_map(|list| list.get(container["name"].text()));
         let mut most: Amounts = amounts(side.of(container)).collect();
-        if let Some(actual) = statuses.into_iter().find(|status| status.has("resources")) {
+        if let Some(actual) = reported.filter(|status| status.has("resources")) {
             if is_resize_refused {
                 most.clear();
             }
@@ -102,7 +103,7 @@ fn effective(pod: &Value, side: Side) -> Amounts {
 fn peak(spec: &Value, needs: impl Fn(&Value) -> Amounts) -> Amounts {
     let (mut running, mut starting) = (Amounts::new(), Amounts::new());
     for container in spec["initContainers"].items() {
-        if container["restartPolicy"] == "Always" {
+        if is_sidecar(container) {
             add(&mut running, needs(container));
         } else {
             let mut stage = needs(container);

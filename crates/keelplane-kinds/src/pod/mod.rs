@@ -2,6 +2,8 @@
 
 mod amounts;
 
+use std::collections::HashMap;
+
 use keelplane_object::{Value, time::Time};
 
 pub use amounts::{Amounts, limits, qos, requests};
@@ -35,7 +37,7 @@ pub fn set_condition(pod: &mut Value, mut condition: Value, now: Time) {
     *known = condition;
 }
 
-/// The item called `name` in a list of containers or of their statuses, or null.
-pub(crate) fn named<'a>(list: &'a Value, name: &Value) -> &'a Value {
-    list.items().iter().find(|each| each["name"] == *name).unwrap_or(Value::NULL)
+/// The items of a list, such as containers or their statuses, by name.
+pub(crate) fn by_name(list: &Value) -> HashMap<&str, &Value> {
+    list.items().iter().map(|item| (item["name"].text(), item)).collect()
 }

@@ -5,6 +5,7 @@
 
 mod access_review;
 mod binding;
+mod eviction;
 
 use keelplane_object::{GroupKind, Meta, Status, Text, Value, check::Report};
 use keelplane_store::{Record, Stamp};
@@ -40,6 +41,7 @@ impl Api {
             "LocalSubjectAccessReview" | "SubjectAccessReview" => access_review::of_subject(self, request, command),
             "SelfSubjectAccessReview" => access_review::of_user(self, request, &request.user, command),
             "SelfSubjectRulesReview" => access_review::rules(self, request, &command),
+            "Eviction" => eviction::evict(self, request, &command, options).await,
             other => Err(Status::internal(format_args!("{other} is not a command"))),
         }
     }
@@ -51,6 +53,18 @@ impl Api {
         let stamp = Stamp { version: kind.api_version.clone(), generation: 0 };
         Ok(Outcome::Object(Record::encode(&object, None::<(&str, &str)>, &stamp, self.clock().now())))
     }
+}
+
+/// A request for the pod that a command is about.
+fn pod_named_by(api: &Api, request: &Request, command: &Value) -> Result<Request> {
+    if !request.name.is_empty() && request.name != command.name() {
+        let kind = &request.body_kind().kind;
+        return Err(Status::bad_request(format_args!("name in URL does not match name in {kind} object")));
+    }
+    if command.name().is_empty() {
+        return Err(Status::bad_request("Name parameter required."));
+    }
+    Ok(api.own_request("", "v1", "pods")?.for_object(&request.namespace, command.name()))
 }
 
 fn validate(request: &Request, command: &Value) -> Result<()> {

@@ -1,10 +1,10 @@
 //! The options of a deletion.
 
-use keelplane_object::{FieldError, Status, Text, Value, value};
+use keelplane_object::{FieldError, Meta, Status, Text, Value, value};
 use keelplane_schema::builtin;
 
 use super::{Query, is_dry_run, refuse};
-use crate::{Body, Result};
+use crate::{Body, Request, Result};
 
 /// How a deletion is carried out.
 #[derive(Clone, Debug, Default)]
@@ -31,13 +31,16 @@ pub enum Propagation {
 impl DeleteOptions {
     /// Reads the body if there is one, and the query otherwise.
     pub fn parse(query: &Query, body: Option<Body>) -> Result<Self> {
-        let sent = match body.filter(|body| !body.bytes.is_empty()) {
+        Self::from_value(&match body.filter(|body| !body.bytes.is_empty()) {
             Some(body) => from_body(body)?,
             None => from_query(query)?,
-        };
+        })
+    }
+
+    pub(crate) fn from_value(sent: &Value) -> Result<Self> {
         let mut errors = Vec::new();
         let options = Self {
-            propagation: propagation(&sent, &mut errors),
+            propagation: propagation(sent, &mut errors),
             dry_run: is_dry_run(sent["dryRun"].texts(), &mut errors),
             grace_period: sent["gracePeriodSeconds"].as_i64(),
             uid: sent["preconditions"]["uid"].as_str().map(Text::new),
@@ -45,6 +48,20 @@ impl DeleteOptions {
             expects_accepted: sent["orphanDependents"] == false,
         };
         refuse("DeleteOptions", &errors).map(|()| options)
+    }
+
+    pub(crate) fn check_preconditions(&self, request: &Request, object: &Value) -> Result<()> {
+        let conditions =
+            [("UID", &self.uid, object.uid()), ("ResourceVersion", &self.resource_version, object.resource_version())];
+        for (what, wanted, found) in conditions {
+            if let Some(wanted) = wanted.as_ref().filter(|&wanted| wanted != found) {
+                let why = format_args!(
+                    "the {what} in the precondition ({wanted}) does not match the {what} in record ({found})"
+                );
+                return Err(Status::conflict(&request.kind().group_kind(), &request.name, why));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,9 +1,9 @@
-//! The write behind a command.
+//! The writes behind commands.
 
-use keelplane_object::Value;
+use keelplane_object::{Meta, Value};
 
 use super::update::commit;
-use crate::{Api, Request, Result};
+use crate::{Api, DeleteOptions, Request, Result};
 
 impl Api {
     /// Edits the newest state of the named object, and stores it with no admission, validation or record of ownership.
@@ -22,5 +22,16 @@ impl Api {
                 return Ok(());
             }
         }
+    }
+
+    /// Deletes the named object with no admission, and with `edited` as its last state. `false` means that another
+    /// write has replaced the version that was edited.
+    pub(crate) async fn delete_as(&self, request: &Request, edited: Value, options: &DeleteOptions) -> Result<bool> {
+        let current = self.original(request).await?;
+        let Some(mut original) = current.filter(|it| it.object.resource_version() == edited.resource_version()) else {
+            return Ok(false);
+        };
+        original.object = edited;
+        Ok(self.mark_or_remove(request, &original, options).await?.is_some())
     }
 }

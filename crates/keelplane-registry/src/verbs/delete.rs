@@ -40,7 +40,7 @@ impl Api {
     pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Deletion> {
         loop {
             let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
-            check_preconditions(request, &original.object, options)?;
+            options.check_preconditions(request, &original.object)?;
             let attempt =
                 Attempt { old: &original.object, ..Attempt::new(self, request, Operation::Delete, options.dry_run) };
             self.admission().mutate(&attempt, &mut Value::Null).await?;
@@ -70,7 +70,7 @@ impl Api {
     }
 
     /// `None` means that another write has replaced `original` meanwhile.
-    async fn mark_or_remove(
+    pub(super) async fn mark_or_remove(
         &self,
         request: &Request,
         original: &Original,
@@ -159,19 +159,4 @@ fn finalizers(object: &Value, propagation: Option<Propagation>) -> Vec<&str> {
     let mut finalizers: Vec<&str> = object.finalizers().filter(keeps).collect();
     finalizers.extend(wanted.filter(|wanted| !finalizers.contains(wanted)));
     finalizers
-}
-
-fn check_preconditions(request: &Request, object: &Value, options: &DeleteOptions) -> Result<()> {
-    let conditions = [
-        ("UID", &options.uid, object.uid()),
-        ("ResourceVersion", &options.resource_version, object.resource_version()),
-    ];
-    for (what, wanted, found) in conditions {
-        if let Some(wanted) = wanted.as_ref().filter(|&wanted| wanted != found) {
-            let why =
-                format_args!("the {what} in the precondition ({wanted}) does not match the {what} in record ({found})");
-            return Err(Status::conflict(&request.kind().group_kind(), &request.name, why));
-        }
-    }
-    Ok(())
 }

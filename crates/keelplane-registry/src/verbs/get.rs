@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use keelplane_kinds::Form;
 use keelplane_object::Value;
 use keelplane_store::{Record, Revision};
 
@@ -13,6 +14,10 @@ const FUTURE_VERSION_WAIT: Duration = Duration::from_secs(3);
 
 impl Api {
     pub async fn get(&self, request: &Request, options: &GetOptions) -> Result<Arc<Record>> {
+        if let Form::Health = request.kind().main.form {
+            let mut components = Box::pin(self.components(request)).await?.into_iter();
+            return components.find(|each| each.name() == request.name).ok_or_else(|| request.not_found());
+        }
         self.reach(options.resource_version).await?;
         let stored = request.resource.objects.get(&request.key()).ok_or_else(|| request.not_found())?;
         request.present(stored).await

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use keelplane_kinds::Form;
 use keelplane_object::{Reason, Status, Value, value};
 use keelplane_store::{Key, Record, Revision, Snapshot};
 
@@ -31,6 +32,10 @@ impl Listing {
 impl Api {
     pub async fn list(&self, request: &Request, options: &ListOptions) -> Result<Listing> {
         let selection = Selection::new(request, options)?;
+        if let Form::Health = request.kind().main.form {
+            let components = self.components(request).await?.into_iter().filter(|each| selection.matches(each));
+            return Ok(page(components.map(Cow::Owned), self.store().revision(), &selection, options));
+        }
         let (snapshot, after) = match &options.continue_token {
             Some(token) => self.resume(request, options, PageToken::decode(token)?).await?,
             None => (self.first_snapshot(request, options).await?, None),

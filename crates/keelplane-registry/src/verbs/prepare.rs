@@ -22,7 +22,9 @@ pub(super) fn new_object(request: &Request, object: &mut Value, now: Time) -> Re
     let metadata = object.metadata_mut();
     metadata.set("uid", &*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
     metadata.set("creationTimestamp", now.to_rfc3339());
-    keep_frozen(endpoint.frozen, object, Value::NULL);
+    if !request.kind().habits.create_keeps_status {
+        keep_frozen(endpoint.frozen, object, Value::NULL);
+    }
     if !request.kind().generation.is_empty() {
         object.metadata_mut().set("generation", 1);
     }

@@ -81,7 +81,8 @@ impl Rest {
         let Some((verb, request)) = route.resolve(head.method, &self.api.catalog(), user)? else {
             return Ok(status::no_such_page());
         };
-        let outcome = tokio::time::timeout(head.patience()?, self.perform(verb, &request, head, body)).await;
+        let outcome =
+            tokio::time::timeout(head.patience()?, self.perform(verb, &request, route.tail, head, body)).await;
         let late =
             |_| Err(Status::new(Reason::Timeout, "Timeout: request did not complete within the allotted timeout"));
         let mut response = outcome.unwrap_or_else(late).unwrap_or_else(|status| status::respond(&status, head));

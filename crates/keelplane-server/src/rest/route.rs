@@ -1,7 +1,7 @@
 //! The one URL grammar.
 //!
 //! ```text
-//! (/api | /apis/GROUP) /VERSION [/watch] [/namespaces/NAMESPACE] /PLURAL [/NAME [/SUBRESOURCE]]
+//! (/api | /apis/GROUP) /VERSION [/watch] [/namespaces/NAMESPACE] /PLURAL [/NAME [/SUBRESOURCE [/TAIL]]]
 //! ```
 //!
 //! A path is read once, without asking what is served. Authorization and the verb then see the same parts, so no
@@ -10,7 +10,7 @@
 use std::sync::Arc;
 
 use http::Method;
-use keelplane_kinds::{Kind, Verb};
+use keelplane_kinds::{Connect, Form, Kind, Verb};
 use keelplane_object::{Reason, Status, names, selector::FieldSelector};
 use keelplane_registry::{Action, Api, Catalog, Query, Request, ResourceAction, User};
 
@@ -26,8 +26,8 @@ pub(super) struct Route<'a> {
     plural: &'a str,
     name: &'a str,
     subresource: &'a str,
-    /// Whether segments follow the subresource.
-    has_excess: bool,
+    /// What follows the subresource. Only a proxy takes any.
+    pub(super) tail: &'a str,
 }
 
 impl<'a> Route<'a> {
@@ -59,7 +59,7 @@ impl<'a> Route<'a> {
             Method::DELETE => Some(Verb::Delete),
             _ => None,
         };
-        Some(Self { verb, group, version, namespace, plural, name, subresource, has_excess: !rest.is_empty() })
+        Some(Self { verb, group, version, namespace, plural, name, subresource, tail: rest })
     }
 
     pub(super) fn authorize(&self, api: &Api, user: &User, query: &Query) -> Result<(), Status> {
@@ -112,12 +112,16 @@ impl<'a> Route<'a> {
         let has_name = !self.name.is_empty();
         let is_own_namespace = self.plural == "namespaces" && self.name == self.namespace;
         let spans_namespaces = kind.is_namespaced && self.namespace.is_empty();
-        let is_misshapen = self.has_excess
+        let is_proxy = matches!(endpoint.form, Form::Connect(Connect::Proxy));
+        let is_misshapen = (!self.tail.is_empty() && !is_proxy)
             || (!kind.is_namespaced && !self.namespace.is_empty() && !is_own_namespace)
             || (spans_namespaces && has_name)
             || (!self.subresource.is_empty() && (!has_name || self.verb == Some(Verb::Watch)));
         if is_misshapen {
             return Err(status::no_such_path());
+        }
+        if is_proxy && matches!(*method, Method::HEAD | Method::OPTIONS) {
+            return Ok(Verb::Get);
         }
         let fits = |verb: &Verb| match verb {
             Verb::Create => !spans_namespaces && has_name != self.subresource.is_empty(),

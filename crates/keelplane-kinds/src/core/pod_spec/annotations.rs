@@ -24,7 +24,7 @@ const INERT: [(&str, &str, &str); 3] = [
     ("security.alpha.kubernetes.io/unsafe-sysctls", "1.11", "sysctls"),
 ];
 
-pub(super) fn validate(annotations: Field, spec: Field) {
+pub(crate) fn validate(annotations: Field, spec: Field) {
     let mut container_names = None;
     for (key, annotation) in annotations.entries() {
         let text = annotation.text();

@@ -4,7 +4,7 @@
 //! this store, so a PodSpec is judged alike whether or not it replaces another.
 
 mod affinity;
-mod annotations;
+pub(super) mod annotations;
 mod claims;
 mod container;
 mod defaults;

@@ -3,7 +3,7 @@
 use std::{io::Read, sync::LazyLock};
 
 use flate2::read::DeflateDecoder;
-use keelplane_kinds::{Kind, Verb};
+use keelplane_kinds::{Form, Kind, Verb};
 use keelplane_object::{Map, Value, json, value};
 use keelplane_schema::{
     builtin,
@@ -11,6 +11,7 @@ use keelplane_schema::{
 };
 
 use super::{
+    connect,
     operations::{self, Place, Reach, Subject},
     parameters,
 };
@@ -66,6 +67,10 @@ impl Contents {
         for kind in kinds {
             let subject = subject(kind, &mut components);
             for (place, verbs) in places(kind) {
+                if let Form::Connect(purpose) = place.endpoint.form {
+                    paths.extend(connect::describe(&place, purpose, path(&place)));
+                    continue;
+                }
                 let verbs = verbs.iter().filter(|verb| place.endpoint.verbs.contains(**verb));
                 let describe = |verb: &Verb| operations::describe(&place, *verb, &subject, &mut components);
                 let mut item: Map = verbs.map(describe).collect();

@@ -3,6 +3,7 @@
 //! Everything is written on first use and kept with its API version, so a change to one definition leaves the others'
 //! work standing.
 
+mod connect;
 mod document;
 mod edition;
 mod operations;

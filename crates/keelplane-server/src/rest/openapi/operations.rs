@@ -144,7 +144,7 @@ fn responses(kind: &Kind, verb: Verb, schema: Value) -> Value {
     responses
 }
 
-fn content<'a>(media_types: impl IntoIterator<Item = &'a str>, schema: Value) -> Value {
+pub(super) fn content<'a>(media_types: impl IntoIterator<Item = &'a str>, schema: Value) -> Value {
     Value::Object(media_types.into_iter().map(|media_type| (media_type, value!({"schema": &schema}))).collect())
 }
 
@@ -169,12 +169,12 @@ fn operation_id(word: &str, place: &Place, verb: Verb) -> String {
 }
 
 /// Such as `RbacAuthorizationV1`.
-fn api_name(kind: &Kind) -> String {
+pub(super) fn api_name(kind: &Kind) -> String {
     group_words(kind).chain([kind.version()]).map(capitalized).collect()
 }
 
 /// Such as `rbacAuthorization_v1`.
-fn tag(kind: &Kind) -> String {
+pub(super) fn tag(kind: &Kind) -> String {
     let mut words = group_words(kind);
     let first = words.next().unwrap_or_default();
     format!("{first}{}_{}", words.map(capitalized).collect::<String>(), kind.version())
@@ -185,7 +185,7 @@ fn group_words(kind: &Kind) -> impl Iterator<Item = &str> {
     group.trim_end_matches(".k8s.io").split(['.', '-'])
 }
 
-fn capitalized(word: &str) -> String {
+pub(super) fn capitalized(word: &str) -> String {
     let mut letters = word.chars();
     letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }

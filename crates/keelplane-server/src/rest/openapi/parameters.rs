@@ -8,7 +8,7 @@ use keelplane_object::{Value, value};
 use super::operations::{Place, Reach};
 
 /// A name, a type and a description.
-type Parameter = (&'static str, &'static str, &'static str);
+type Parameter<'a> = (&'a str, &'a str, &'a str);
 
 const NAME: Parameter = ("name", "string", "The object's name.");
 const NAMESPACE: Parameter = ("namespace", "string", "The namespace to act in.");
@@ -52,13 +52,19 @@ const DELETE: &[Parameter] = &[
 
 /// Those that every operation on a path has.
 pub(super) fn of_path(place: &Place) -> Value {
-    let segments = [(place.reach == Reach::Object).then_some(NAME), place.has_namespace().then_some(NAMESPACE)];
-    let segments = segments.into_iter().flatten().map(|segment| {
-        let mut parameter = describe(segment, "path");
-        parameter.set("required", true);
-        parameter
-    });
-    segments.chain([describe(PRETTY, "query")]).collect()
+    segments(place).chain([describe(PRETTY, "query")]).collect()
+}
+
+/// Those that are part of the path itself.
+pub(super) fn segments(place: &Place) -> impl Iterator<Item = Value> {
+    let present = [(place.reach == Reach::Object).then_some(NAME), place.has_namespace().then_some(NAMESPACE)];
+    present.into_iter().flatten().map(segment)
+}
+
+pub(super) fn segment(parameter: Parameter) -> Value {
+    let mut parameter = describe(parameter, "path");
+    parameter.set("required", true);
+    parameter
 }
 
 /// A verb's own, in alphabetical order.
@@ -75,6 +81,6 @@ pub(super) fn of_verb(verb: Verb) -> Option<Value> {
     Some(parameters.into_iter().map(|parameter| describe(parameter, "query")).collect())
 }
 
-fn describe((name, ty, description): Parameter, location: &str) -> Value {
+pub(super) fn describe((name, ty, description): Parameter, location: &str) -> Value {
     value!({"name": name, "in": location, "description": description, "schema": {"type": ty, "uniqueItems": true}})
 }

@@ -52,6 +52,10 @@ impl Renderer {
         let now = self.clock.now();
         out.extend_from_slice(br#"{"cells":"#);
         json::write(out, &self.kind().columns.iter().map(|column| column.cell(object, now)).collect());
+        if let Some(condition) = (self.kind().row_condition)(object) {
+            out.extend_from_slice(br#","conditions":"#);
+            json::write(out, &value!([condition]));
+        }
         out.extend_from_slice(br#","object":"#);
         match include {
             Include::Nothing => out.extend_from_slice(b"null"),

@@ -1,0 +1,68 @@
+//! Connections to a container, a pod, a node or a Service: whether one is allowed, and where it leads.
+
+mod kubelet;
+mod options;
+mod proxy;
+
+use std::fmt;
+
+use keelplane_kinds::Connect;
+use keelplane_object::{Status, Text, Value};
+
+use crate::{
+    Api, Query, Request, Result,
+    admission::{Attempt, Operation},
+};
+
+/// The far end of a connection.
+pub struct Destination {
+    pub host: Text,
+    /// `None` for the usual port of the scheme.
+    pub port: Option<u16>,
+}
+
+impl Api {
+    /// Admits a connection, and finds its far end. `path` is what follows `/proxy` in the URL. `None` stands for the
+    /// log of a pod that has no node yet, which is empty.
+    pub async fn connect(
+        &self,
+        request: &Request,
+        connect: Connect,
+        path: &str,
+        query: &Query<'_>,
+    ) -> Result<Option<Destination>> {
+        let mut options = options::read(request, connect, path, query)?;
+        // To admission, reading a log is a read like any other.
+        if connect != Connect::Log {
+            let attempt = Attempt::new(self, request, Operation::Connect, false);
+            self.admission().mutate(&attempt, &mut options).await?;
+            self.admission().validate(&attempt, &options).await?;
+        }
+        match connect {
+            Connect::Proxy => proxy::locate(self, request).await.map(Some),
+            _ => kubelet::locate(self, request, connect, &options).await,
+        }
+    }
+}
+
+impl Destination {
+    fn new(host: &str, port: Option<i64>) -> Self {
+        Self { host: host.into(), port: port.and_then(|port| port.try_into().ok()) }
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.host)?;
+        self.port.iter().try_for_each(|port| write!(f, " port {port}"))
+    }
+}
+
+/// Reads a core object that lies on the way. As in Kubernetes, a missing one is reported under the requested resource.
+async fn read_related(api: &Api, request: &Request, plural: &str, namespace: &str, name: &str) -> Result<Value> {
+    let related = api.own_request("", "v1", plural)?.for_object(namespace, name);
+    api.read(&related).await.map_err(|status| match status.is(keelplane_object::Reason::NotFound) {
+        true => Status::not_found(&request.kind().resource, name),
+        false => status,
+    })
+}
