@@ -44,7 +44,10 @@ impl Strategy for Attachment {
 
     fn validate(&self, attachment: Field) {
         let spec = attachment.field("spec").immutable();
-        source::csi_driver_name(spec.field("attacher"));
+        // The syntaxes of the names are checked only on creation.
+        let is_new = !attachment.is_update();
+        spec.field("attacher").when(!is_new).required();
+        source::csi_driver_name(spec.field("attacher").when(is_new));
         spec.field("nodeName").is(names::dns_subdomain);
 
         let source = spec.field("source");
@@ -56,7 +59,7 @@ impl Strategy for Attachment {
             (true, false) => _ = name.required(),
             (false, true) => persistent_volume::spec::validate_inline(inline),
         }
-        name.optional().when(!attachment.is_update()).is(names::dns_subdomain);
+        name.optional().when(is_new).is(names::dns_subdomain);
     }
 }
 

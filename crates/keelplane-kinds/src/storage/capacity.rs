@@ -19,8 +19,7 @@ struct Capacity;
 
 impl Strategy for Capacity {
     fn validate(&self, capacity: Field) {
-        capacity.field("storageClassName").required().is(names::dns_subdomain);
-        capacity.field("storageClassName").immutable();
+        capacity.field("storageClassName").is(names::dns_subdomain).immutable();
         capacity.field("capacity").non_negative_quantity();
 
         let topology = capacity.field("nodeTopology").immutable();

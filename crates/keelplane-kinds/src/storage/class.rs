@@ -54,7 +54,8 @@ impl Strategy for StorageClass {
         provisioning::fixed(policy);
         class.field("volumeBindingMode").one_of(&["Immediate", "WaitForFirstConsumer"]).immutable();
 
-        let mut terms = HashSet::new();
+        // Kubernetes counts an empty term as a repetition, even if it is the first.
+        let mut terms = HashSet::from([BTreeMap::new()]);
         for term in class.field("allowedTopologies").items() {
             let expressions = term.field("matchLabelExpressions");
             expressions.distinct_by(validate_topology(expressions), &mut terms);

@@ -27,13 +27,14 @@ impl Strategy for Node {
         let installed = node.old().map(drivers).unwrap_or_default();
         let installed: HashMap<_, _> = installed.iter().map(|driver| (driver["name"].text(), driver)).collect();
         let mut names = HashSet::new();
-        for driver in node.field("spec").field("drivers").items() {
+        let drivers = node.field("spec").field("drivers");
+        for driver in drivers.items() {
             let name = driver.field("name").distinct(&mut names);
             csi_driver_name(name);
             validate_driver(driver);
-            // Drivers come and go, but one that stays cannot change. Kubernetes reports that under the type's name.
+            // Drivers come and go, but one that stays cannot change.
             let old = installed.get(name.text()).copied();
-            node.field("CSINodeDriver").holding(driver.value()).replacing(old).immutable();
+            drivers.holding(driver.value()).replacing(old).immutable();
         }
     }
 }

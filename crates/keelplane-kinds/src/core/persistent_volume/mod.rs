@@ -11,6 +11,14 @@ use super::{
 };
 use crate::{Habits, Kind, Strategy, storage};
 
+/// How mount options were given before `spec.mountOptions`, and the sources that take them that way.
+const MOUNT_OPTIONS: &str = "volume.beta.kubernetes.io/mount-options";
+#[rustfmt::skip]
+const TAKE_MOUNT_OPTIONS: [&str; 13] = [
+    "awsElasticBlockStore", "azureDisk", "azureFile", "cephfs", "cinder", "gcePersistentDisk", "glusterfs", "iscsi",
+    "nfs", "photonPersistentDisk", "quobyte", "rbd", "vsphereVolume",
+];
+
 pub(crate) fn kind() -> Kind {
     Kind::cluster_wide("v1", "PersistentVolume", "persistentvolumes")
         .short_names(&["pv"])
@@ -42,6 +50,7 @@ impl Strategy for PersistentVolume {
     fn validate(&self, volume: Field) {
         let spec = volume.field("spec");
         spec::validate(spec, volume.value().name());
+        validate_mount_options(volume.field("metadata").field("annotations").field(MOUNT_OPTIONS), spec);
         if let Some(old) = spec.old() {
             validate_update(volume, spec, old);
         }
@@ -62,6 +71,12 @@ impl Strategy for Status {
             status.set(SINCE, now.to_rfc3339());
         }
     }
+}
+
+fn validate_mount_options(annotation: Field, spec: Field) {
+    let is_taken = spec.chosen(&TAKE_MOUNT_OPTIONS).next().is_some();
+    annotation.when(!is_taken).absent("may not specify mount options for this volume type");
+    annotation.optional().warn("deprecated since v1.31; use \"mountOptions\" attribute instead");
 }
 
 /// Kubernetes reports the mode and the affinity without `spec` in their paths.
@@ -107,8 +122,6 @@ fn renamed_as_in(old: &Value, new: &Value) -> Value {
 
 fn warn(volume: Field, spec: Field) {
     storage::warn_of_class_annotation(volume);
-    let options = volume.field("metadata").field("annotations").key("volume.beta.kubernetes.io/mount-options");
-    options.optional().warn("deprecated since v1.31; use \"mountOptions\" attribute instead");
 
     let policy = spec.field("persistentVolumeReclaimPolicy");
     policy.when(policy.text() == "Recycle").warn("Recycle is deprecated: use dynamic provisioning instead");

@@ -7,7 +7,7 @@ use crate::storage::CLASS_ANNOTATION;
 pub(super) fn validate(claim: Field, old: &Value) {
     let spec = claim.field("spec");
     let moves_class = moves_class_into_spec(claim.value(), old);
-    let annotation = claim.field("metadata").field("annotations").key(CLASS_ANNOTATION);
+    let annotation = claim.field("metadata").field("annotations").field(CLASS_ANNOTATION);
     let is_same = annotation.text() == old.annotation(CLASS_ANNOTATION).unwrap_or_default();
     annotation.must(is_same || moves_class, "field is immutable");
 
@@ -52,7 +52,9 @@ fn with_allowed_changes(old: &Value, new: &Value) -> Value {
     }
     if old["status"]["phase"] == "Bound" {
         spec.set("volumeAttributesClassName", &new["volumeAttributesClassName"]);
-        spec.object_mut("resources").object_mut("requests").set("storage", new.at("resources.requests.storage"));
+        if new["resources"].has("requests") {
+            spec.object_mut("resources").object_mut("requests").set("storage", new.at("resources.requests.storage"));
+        }
     }
     spec
 }

@@ -66,6 +66,8 @@ fn is_same_source(a: &Value, b: &Value) -> bool {
 
 fn validate_data_sources(spec: Field) {
     let (local, general) = (spec.field("dataSource").optional(), spec.field("dataSourceRef").optional());
+    // Groups were not always checked, so a claim that already has one is not asked about it again.
+    let had_group = [local, general].iter().any(|source| source.old().is_some_and(|old| old.has("apiGroup")));
     for source in [local, general] {
         source.field("name").required();
         let (kind, group) = (source.field("kind").required(), source.field("apiGroup"));
@@ -73,7 +75,7 @@ fn validate_data_sources(spec: Field) {
             let why = "must be 'PersistentVolumeClaim' when referencing the default apiGroup";
             source.holding(kind.value()).must(kind.text() == "PersistentVolumeClaim", why);
         } else {
-            group.is(names::dns_subdomain);
+            group.when(!had_group).is(names::dns_subdomain);
         }
     }
 

@@ -46,7 +46,9 @@ fn iscsi_name(name: &str) -> Result<(), Flaws> {
 /// `iqn.YYYY-MM.authority:target`.
 fn is_qualified(name: &str) -> bool {
     let Some((head, target)) = name.split_once(':') else { return false };
-    let Some((date, authority)) = head.strip_prefix("iqn.").and_then(|rest| rest.split_once('.')) else { return false };
+    let Some((date, authority)) = head.split_once("iqn.").and_then(|(_, rest)| rest.split_once('.')) else {
+        return false;
+    };
     let is_date = date.len() == 7
         && date.bytes().enumerate().all(|(at, byte)| if at == 4 { byte == b'-' } else { byte.is_ascii_digit() });
     is_date

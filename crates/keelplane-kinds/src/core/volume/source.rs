@@ -109,7 +109,8 @@ pub(crate) fn warn(holder: Field, home: Home) {
 
 /// Checks the name of a CSI driver: a short domain, in either case.
 pub(crate) fn csi_driver_name(name: Field) {
-    name.required().max_length(63).is(|name| names::dns_subdomain(&name.to_lowercase()));
+    name.required();
+    name.max_length(63).is(|name| names::dns_subdomain(&name.to_lowercase()));
 }
 
 /// Sets a field whose empty string is a value of its own.
