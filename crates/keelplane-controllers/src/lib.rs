@@ -4,6 +4,7 @@
 //! nothing about the change, and works from the objects as they are. So it keeps no state that a restart could lose.
 //! It reads the store in process, and writes through [`Api`] like any client.
 
+mod allocations;
 mod condition;
 mod definitions;
 mod expiry;
@@ -33,6 +34,7 @@ pub fn start(api: &Api, config: Config) -> JoinSet<()> {
     let mut tasks = JoinSet::new();
     tasks.spawn(runner::run(api.clone(), definitions::Naming));
     tasks.spawn(runner::run(api.clone(), definitions::Cleanup));
+    tasks.spawn(runner::run(api.clone(), allocations::Allocations));
     if !config.event_ttl.is_zero() {
         tasks.spawn(runner::run(api.clone(), expiry::Expiry { ttl: config.event_ttl }));
     }

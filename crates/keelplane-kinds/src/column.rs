@@ -96,6 +96,16 @@ impl Column {
         Self { priority: 1, ..self }
     }
 
+    /// Gives each row this cell, and the table no column for it: an oversight of Kubernetes' that clients can see.
+    pub(crate) fn undeclared(self) -> Self {
+        Self { name: Text::default(), ..self }
+    }
+
+    /// Whether a table has a definition of this column.
+    pub fn is_declared(&self) -> bool {
+        !self.name.is_empty()
+    }
+
     /// What this column shows for `object`.
     pub fn cell(&self, object: &Value, now: Time) -> Value {
         (self.cell)(object, now)

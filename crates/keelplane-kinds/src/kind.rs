@@ -35,6 +35,8 @@ pub struct Kind {
     /// The condition of an object's row in a Table.
     pub row_condition: fn(&Value) -> Option<Value>,
     pub habits: Habits,
+    /// The warning that every request gets.
+    pub deprecation: Option<Text>,
     /// The dotted paths whose changes `metadata.generation` counts.
     pub generation: &'static [&'static str],
     /// Set where this is a view of objects that are stored in another version or group.
@@ -114,6 +116,7 @@ impl Kind {
             columns: Vec::new(),
             row_condition: |_| None,
             habits: Habits::default(),
+            deprecation: None,
             generation: &[],
             stored_as: None,
             custom: None,
@@ -143,6 +146,11 @@ impl Kind {
     /// Starts `metadata.generation` at 1, and advances it with each update that changes one of these dotted paths.
     pub fn generation(mut self, paths: &'static [&'static str]) -> Self {
         self.generation = paths;
+        self
+    }
+
+    pub fn deprecated(mut self, warning: &'static str) -> Self {
+        self.deprecation = Some(Text::const_new(warning));
         self
     }
 

@@ -9,10 +9,12 @@ mod column;
 mod coordination;
 mod core;
 pub mod custom;
+mod discovery;
 mod endpoint;
 mod events;
 mod ip_pair;
 mod kind;
+mod networking;
 pub mod pod;
 pub mod quota;
 pub mod rbac;
@@ -23,6 +25,7 @@ mod webhook_client;
 
 pub use autoscaling::scale::scale;
 pub use column::Column;
+pub use core::service;
 pub use endpoint::{Connect, Endpoint, Form, Parameter, ScalePaths};
 pub use kind::{Conversion, Habits, Kind, Selectable, Source};
 pub use strategy::{Plain, Strategy};
@@ -37,7 +40,9 @@ pub fn builtin() -> Vec<Kind> {
         certificates::kinds,
         coordination::kinds,
         core::kinds,
+        discovery::kinds,
         events::kinds,
+        networking::kinds,
         rbac::kinds,
         storage::kinds,
     ];

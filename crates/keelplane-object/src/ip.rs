@@ -25,6 +25,33 @@ fn parse_as_spelled(text: &str) -> Option<IpAddr> {
     })
 }
 
+/// A version of IP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    V4,
+    V6,
+}
+
+impl Family {
+    pub const BOTH: [Self; 2] = [Self::V4, Self::V6];
+
+    pub fn of(address: IpAddr) -> Self {
+        if address.is_ipv4() { Self::V4 } else { Self::V6 }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::BOTH.into_iter().find(|family| family.name() == name)
+    }
+
+    /// What the API calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V4 => "IPv4",
+            Self::V6 => "IPv6",
+        }
+    }
+}
+
 /// An address with the length of its network's prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Cidr {
@@ -41,6 +68,11 @@ impl Cidr {
         let address = spelled.to_canonical();
         let mapped = length.checked_sub(width(spelled) - width(address));
         Some(mapped.map_or(cidr, |length| Self { address, length }))
+    }
+
+    /// An IPv4 network. A length above 32 is taken as 32.
+    pub fn v4(address: Ipv4Addr, length: u8) -> Self {
+        Self { address: address.into(), length: length.min(32) }
     }
 
     pub fn address(self) -> IpAddr {
@@ -79,7 +111,8 @@ impl Cidr {
         self.offset_of(address).is_some()
     }
 
-    fn host_mask(self) -> u128 {
+    /// The offset of its last address, which is also the mask of the bits past the prefix.
+    pub fn host_mask(self) -> u128 {
         u128::MAX.checked_shr(128 - u32::from(self.host_bits())).unwrap_or(0)
     }
 }

@@ -7,7 +7,7 @@ use keelplane_object::{Status, time::Clock};
 use keelplane_store::Store;
 
 use crate::{
-    AdmissionConfig, AuthorizationMode, Catalog, Request, Resource, Result, User, admission::Chain, bootstrap,
+    AdmissionConfig, AuthorizationMode, Catalog, Network, Request, Resource, Result, User, admission::Chain, bootstrap,
     derived::Derived, rbac::Policy,
 };
 
@@ -17,6 +17,7 @@ pub struct Config {
     pub admission: AdmissionConfig,
     pub authorization: AuthorizationMode,
     pub clock: Clock,
+    pub network: Network,
 }
 
 /// The verbs of the API, over one store. Clones share it.
@@ -58,6 +59,10 @@ impl Api {
 
     pub fn clock(&self) -> &Clock {
         &self.0.config.clock
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.0.config.network
     }
 
     pub fn store(&self) -> &Store {

@@ -17,6 +17,7 @@ pub(crate) async fn run(api: &Api) -> Result<()> {
     let providers: Vec<BoxFuture<Result<()>>> = vec![
         // First, so that nothing is stored before its namespace.
         namespaces(api).boxed(),
+        api.publish_own_service().boxed(),
         crate::rbac::defaults::reconcile(api).boxed(),
     ];
     try_join_all(providers).await.map(drop)

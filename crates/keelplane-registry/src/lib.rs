@@ -3,6 +3,7 @@
 //! [`Api`] is the door for every caller, over HTTP or in process. It knows nothing of sockets.
 
 mod admission;
+mod allocation;
 mod api;
 mod authorization;
 mod bootstrap;
@@ -24,6 +25,7 @@ mod user;
 mod verbs;
 
 pub use admission::AdmissionConfig;
+pub use allocation::{Claim, Network, OWN_NAME};
 pub use api::{Api, Config};
 pub use authorization::{Action, AuthorizationMode, Decision, ResourceAction};
 pub use catalog::Catalog;

@@ -7,7 +7,7 @@
 use std::{slice, sync::Arc};
 
 use keelplane_kinds::Kind;
-use keelplane_object::{Reason, Status, Value, time::Time, value};
+use keelplane_object::{Reason, Status, Value, json::Verbatim, time::Time, value};
 use keelplane_store::{Collection, Record, Stamp, Store};
 
 use crate::Result;
@@ -140,4 +140,9 @@ impl Resource {
         let stamp = Stamp { version: kind.api_version.clone(), generation: self.stamp.generation };
         Ok(Record::encode(object, fields.filter(|(_, value)| !value.is_empty()), &stamp, written))
     }
+}
+
+/// Decodes a record of a built-in kind, in the version that it is stored in.
+pub(crate) fn parse_stored(record: &Record) -> Result<Value> {
+    record.to_value(Verbatim::NONE).map_err(Status::internal)
 }

@@ -1,11 +1,12 @@
 //! A plane's settings, and the order in which it starts.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use keelplane_object::time::Clock;
-use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config};
+use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Network};
 use keelplane_server::{Authenticator, Authority, ClientCas, Listener, Server, TokenFile};
 use keelplane_store::Store;
 
@@ -25,6 +26,9 @@ pub struct Builder {
     authorization: AuthorizationMode,
     admission_plugins: Vec<(String, bool)>,
     allow_privileged: bool,
+    service_ranges: Option<String>,
+    node_ports: Option<RangeInclusive<u16>>,
+    advertised: Option<IpAddr>,
     controllers: keelplane_controllers::Config,
 }
 
@@ -40,6 +44,9 @@ impl Builder {
             authorization: AuthorizationMode::default(),
             admission_plugins: Vec::new(),
             allow_privileged: true,
+            service_ranges: None,
+            node_ports: None,
+            advertised: None,
             controllers: keelplane_controllers::Config::default(),
         }
     }
@@ -103,6 +110,21 @@ impl Builder {
         Self { allow_privileged: allowed, ..self }
     }
 
+    /// Takes cluster IPs from this range instead of `127.100.0.0/16`, or from two: `10.96.0.0/12,fd00::/108`.
+    pub fn service_cluster_ip_range(self, ranges: impl Into<String>) -> Self {
+        Self { service_ranges: Some(ranges.into()), ..self }
+    }
+
+    /// Takes node ports from this range instead of `30000..=32767`.
+    pub fn service_node_port_range(self, ports: RangeInclusive<u16>) -> Self {
+        Self { node_ports: Some(ports), ..self }
+    }
+
+    /// Makes the `kubernetes` Service lead to this address instead of the bind address.
+    pub fn advertise_address(self, address: IpAddr) -> Self {
+        Self { advertised: Some(address), ..self }
+    }
+
     /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
     pub fn event_ttl(mut self, ttl: Duration) -> Self {
         self.controllers.event_ttl = ttl;
@@ -122,6 +144,7 @@ impl Builder {
         let admits_anonymous = self.anonymous_auth && self.authorization != AuthorizationMode::AlwaysAllow;
         let authenticator = Authenticator::new(self.client_cas(&authority)?, self.tokens()?, admits_anonymous);
         let listener = Listener::bind(self.address).map_err(|error| Cause::Listen(self.address, error))?;
+        let network = self.network(listener.address())?;
         let clock = Clock::default();
         let store_config = keelplane_store::Config { clock: clock.clone(), ..Default::default() };
         let storage = Storage(match &self.data_dir {
@@ -132,9 +155,10 @@ impl Builder {
         let url = format!("https://{}", listener.address());
         let kubeconfig = authority.admin_kubeconfig(&url)?;
         let kubeconfig_path = cert_dir.map(|folder| authority.save(folder, &kubeconfig)).transpose()?;
-        let api = Api::start(storage.0.clone(), Config { admission, authorization: self.authorization, clock })
-            .await
-            .map_err(Cause::Bootstrap)?;
+        let api =
+            Api::start(storage.0.clone(), Config { admission, authorization: self.authorization, clock, network })
+                .await
+                .map_err(Cause::Bootstrap)?;
         let upkeep = keelplane_controllers::start(&api, self.controllers);
         let server = Server::start(listener, &authority, authenticator, api)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
@@ -160,6 +184,13 @@ impl Builder {
             config.switch(name, *enabled).map_err(|problem| Cause::Plugin(name.clone(), problem))?;
         }
         Ok(config)
+    }
+
+    fn network(&self, bound: SocketAddr) -> Result<Network, Cause> {
+        let ranges = self.service_ranges.as_deref().map(str::parse).transpose().map_err(Cause::ServiceRanges)?;
+        let ports = self.node_ports.clone().map(TryInto::try_into).transpose().map_err(Cause::NodePorts)?;
+        let advertised = (self.advertised.unwrap_or(bound.ip()), bound.port()).into();
+        Ok(Network { service_ranges: ranges.unwrap_or_default(), node_ports: ports.unwrap_or_default(), advertised })
     }
 }
 

@@ -32,6 +32,10 @@ pub(crate) enum Cause {
     Tokens(PathBuf, TokenFileError),
     #[error("client CA file {0} {1}")]
     ClientCa(PathBuf, &'static str),
+    #[error("the range of cluster IPs: {0}")]
+    ServiceRanges(String),
+    #[error("the range of node ports: {0}")]
+    NodePorts(String),
     #[error(transparent)]
     Pki(#[from] PkiError),
     #[error(transparent)]

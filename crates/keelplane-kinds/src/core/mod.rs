@@ -5,6 +5,7 @@ mod component_status;
 mod config_data;
 mod config_map;
 mod downward;
+mod endpoints;
 pub(crate) mod event;
 mod limit_range;
 mod namespace;
@@ -16,6 +17,7 @@ pub(crate) mod pod_spec;
 mod pod_template;
 mod resource_quota;
 mod secret;
+pub mod service;
 mod service_account;
 pub(crate) mod volume;
 
@@ -26,6 +28,7 @@ pub(crate) fn kinds() -> Vec<Kind> {
         binding::kind(),
         component_status::kind(),
         config_map::kind(),
+        endpoints::kind(),
         event::kind(),
         limit_range::kind(),
         namespace::kind(),
@@ -36,6 +39,7 @@ pub(crate) fn kinds() -> Vec<Kind> {
         pod_template::kind(),
         resource_quota::kind(),
         secret::kind(),
+        service::kind(),
         service_account::kind(),
     ]
 }

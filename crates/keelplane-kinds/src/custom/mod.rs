@@ -18,8 +18,6 @@ pub type Loader = Arc<dyn Fn() -> Value + Send + Sync>;
 pub struct Custom {
     /// A version that is not served may still be the one that objects are stored in.
     pub is_served: bool,
-    /// The warning that every request for this version gets.
-    pub deprecation: Option<Text>,
     load: Loader,
     /// Of this version, in the definition's list.
     position: usize,
@@ -51,12 +49,7 @@ pub fn kinds(definition: &Value, load: &Loader) -> Vec<Kind> {
 fn kind(definition: &Value, position: usize, load: &Loader) -> Kind {
     let (spec, names) = (&definition["spec"], &definition["status"]["acceptedNames"]);
     let version = &spec["versions"][position];
-    let custom = Custom {
-        is_served: version["served"].is_true(),
-        deprecation: version["deprecated"].is_true().then(|| deprecation(spec, version)),
-        load: load.clone(),
-        position,
-    };
+    let custom = Custom { is_served: version["served"].is_true(), load: load.clone(), position };
     let source = custom.clone();
     let schema = keelplane_schema::custom::compile_on_first_use(move || source.open_api_schema());
     let scale = version["subresources"].get("scale").map(scale_paths);
@@ -71,6 +64,7 @@ fn kind(definition: &Value, position: usize, load: &Loader) -> Kind {
         is_namespaced: spec["scope"] == "Namespaced",
         columns: columns::of(version),
         habits: Habits { update_needs_version: true, takes_any_finalizer: true, ..Habits::default() },
+        deprecation: version["deprecated"].is_true().then(|| deprecation(spec, version)),
         custom: Some(custom),
         ..Kind::new(&api_version, names["kind"].text(), spec["names"]["plural"].text(), schema)
     };

@@ -229,6 +229,12 @@ pub fn condition_reason(reason: &str) -> Result<(), Flaws> {
     check([(is_word && is_made_of(reason, b"_,:"), "a reason is letters, digits, '_', ',' and ':', from a letter on")])
 }
 
+/// An IP address in its one standard spelling.
+pub fn ip_address(text: &str) -> Result<(), Flaws> {
+    let is_canonical = crate::ip::parse(text).is_some_and(|address| address.to_string() == text);
+    check([(is_canonical, "must be a valid IP address in canonical form, (e.g. 10.9.8.7 or 2001:db8::ffff)")])
+}
+
 /// Digits and a percent sign.
 pub fn percent(text: &str) -> Result<(), Flaws> {
     let is_number = |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());

@@ -3,6 +3,7 @@
 mod attempt;
 mod certificates;
 mod config;
+mod default_ingress_class;
 mod definition_lifecycle;
 mod escalation;
 mod limit_ranger;

@@ -28,4 +28,5 @@ pub(super) const PLUGINS: &[(&str, Make)] = &[
     ("CertificateSigning", |_| Box::new(certificates::Signing)),
     ("CertificateSubjectRestriction", |_| Box::new(certificates::SubjectRestriction)),
     (ALWAYS, |_| Box::new(escalation::Escalation)),
+    ("DefaultIngressClass", |_| Box::new(default_ingress_class::DefaultIngressClass)),
 ];

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use keelplane_object::{Meta, Status, Text, Value};
-use keelplane_store::{Expect, Key, Revision};
+use keelplane_object::{Meta, Status, Text, Value, time::Time};
+use keelplane_store::{Expect, Key, Record, Revision};
 
 use super::{Written, failure::unless_overtaken, prepare};
 use crate::{
@@ -60,8 +60,32 @@ impl Api {
         object: &mut Value,
         options: &WriteOptions,
     ) -> Result<Option<Written>> {
-        let (resource, now) = (&request.resource, self.clock().now());
-        prepare::new_object(request, object, now)?;
+        let now = self.clock().now();
+        let prepare = |object: &mut Value| prepare::new_object(request, object, now);
+        let reservation = self.allocate(request, object, None, options.dry_run, prepare).await?;
+        let written = self.store_new(request, object, options, now).await;
+        self.conclude(reservation, object, matches!(written, Ok(Some(_)))).await;
+        written
+    }
+
+    /// The record of an object that the server makes for itself, with its status. It passes no admission.
+    pub(crate) async fn own_record(&self, request: &Request, mut object: Value) -> Result<Record> {
+        let (status, now) = (object.take("status"), self.clock().now());
+        request.adopt(&mut object)?;
+        ownership::record(request, None, &mut object, &WriteOptions::by(WriteOptions::SERVER), now).await?;
+        prepare::new_object(request, &mut object, now)?;
+        object.set("status", status);
+        prepare::seal(request, &mut object, now).await
+    }
+
+    async fn store_new(
+        &self,
+        request: &Request,
+        object: &mut Value,
+        options: &WriteOptions,
+        now: Time,
+    ) -> Result<Option<Written>> {
+        let resource = &request.resource;
         let attempt =
             Attempt { name: object.name(), ..Attempt::new(self, request, Operation::Create, options.dry_run) };
         self.admission().validate(&attempt, object).await?;

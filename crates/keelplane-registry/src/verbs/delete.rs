@@ -38,6 +38,15 @@ pub enum Deletion {
 
 impl Api {
     pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Deletion> {
+        let (deletion, object) = self.delete_alone(request, options).await?;
+        if !options.dry_run && !matches!(deletion, Deletion::Pending(_)) {
+            self.after_removal(request, &object).await;
+        }
+        Ok(deletion)
+    }
+
+    /// Deletes an object, and nothing that goes with it. Also returns the object as it was.
+    pub(crate) async fn delete_alone(&self, request: &Request, options: &DeleteOptions) -> Result<(Deletion, Value)> {
         loop {
             let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
             options.check_preconditions(request, &original.object)?;
@@ -46,7 +55,7 @@ impl Api {
             self.admission().mutate(&attempt, &mut Value::Null).await?;
             self.admission().validate(&attempt, Value::NULL).await?;
             if let Some(deletion) = self.mark_or_remove(request, &original, options).await? {
-                return Ok(deletion);
+                return Ok((deletion, original.object));
             }
         }
     }

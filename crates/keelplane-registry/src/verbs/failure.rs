@@ -6,7 +6,7 @@ use keelplane_store::{Expired, Revision, Unavailable, WriteError};
 use crate::Result;
 
 /// `None` if another write came first, so that the caller should look again.
-pub(super) fn unless_overtaken<T>(outcome: std::result::Result<T, WriteError>) -> Result<Option<T>> {
+pub(crate) fn unless_overtaken<T>(outcome: std::result::Result<T, WriteError>) -> Result<Option<T>> {
     match outcome {
         Ok(done) => Ok(Some(done)),
         Err(WriteError::Conflict) => Ok(None),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use keelplane_object::{FieldError, Meta, Status, Value};
+use keelplane_object::{FieldError, Meta, Status, Value, time::Time};
 use keelplane_store::{Expect, Record, Revision};
 
 use super::{Written, delete, failure::unless_overtaken, prepare};
@@ -79,17 +79,33 @@ impl Api {
         }
         check_version(request, &mut object, original)?;
         let now = self.clock().now();
-        prepare::changed_object(request, &mut object, &original.object, now)?;
-        ownership::forget_idle_write(request, &mut object, &original.object)?;
-        self.admission().validate(&attempt, request.scale_of(&object)?.as_ref().unwrap_or(&object)).await?;
+        let prepare = |object: &mut Value| prepare::changed_object(request, object, &original.object, now);
+        let reservation = self.allocate(request, &mut object, Some(&original.object), options.dry_run, prepare).await?;
+        let written = self.store_changed(&attempt, original, &mut object, now).await;
+        self.conclude(reservation, &object, matches!(written, Ok(Some(_)))).await;
+        written
+    }
 
-        let is_released = delete::is_released(request.kind(), &object, &original.object);
-        let record = prepare::seal(request, &mut object, now).await?;
-        let stored = if is_released && !options.dry_run {
+    async fn store_changed(
+        &self,
+        attempt: &Attempt<'_>,
+        original: &Original,
+        object: &mut Value,
+        now: Time,
+    ) -> Result<Option<Written>> {
+        let Attempt { request, dry_run, .. } = *attempt;
+        ownership::forget_idle_write(request, object, &original.object)?;
+        self.admission().validate(attempt, request.scale_of(object)?.as_ref().unwrap_or(object)).await?;
+
+        let is_removed = !dry_run && delete::is_released(request.kind(), object, &original.object);
+        let record = prepare::seal(request, object, now).await?;
+        let stored = if is_removed {
             let removed = request.resource.objects.delete(&request.key(), original.record.revision()).await;
-            unless_overtaken(removed)?.map(|_| Arc::new(record.at(original.record.revision())))
+            let Some(_) = unless_overtaken(removed)? else { return Ok(None) };
+            self.after_removal(request, &original.object).await;
+            Some(Arc::new(record.at(original.record.revision())))
         } else {
-            commit(request, original, record, options.dry_run).await?
+            commit(request, original, record, dry_run).await?
         };
         let Some(stored) = stored else { return Ok(None) };
         Ok(Some(Written { object: request.present(stored).await?, created: false }))

@@ -92,11 +92,9 @@ impl<'a> Route<'a> {
         let verb = match &kind.custom {
             None => self.builtin_verb(method, kind)?,
             Some(_) if !self.fits_scope(kind) => return Ok(None),
-            Some(custom) => {
-                custom.deprecation.iter().for_each(|warning| request.warnings.add(warning));
-                self.custom_verb(kind)?
-            }
+            Some(_) => self.custom_verb(kind)?,
         };
+        kind.deprecation.iter().for_each(|warning| request.warnings.add(warning));
         names::path_segment(self.name)
             .map_err(|flaws| Status::bad_request(format_args!("Name parameter invalid: {:?}: {flaws}", self.name)))?;
         if kind.is_namespaced {

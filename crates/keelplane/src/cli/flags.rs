@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::admission::Admission;
 use super::authorization::Authorization;
+use super::network::Network;
 use super::syntax;
 
 #[derive(Args)]
@@ -56,11 +57,14 @@ pub(crate) struct Serve {
     pub(super) admission: Admission,
 
     #[command(flatten)]
+    pub(super) network: Network,
+
+    #[command(flatten)]
     pub(super) inert: Inert,
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 13] = [
+const INERT: [&str; 12] = [
     "controllers",
     "etcd-servers",
     "proxy-client-cert-file",
@@ -73,7 +77,6 @@ const INERT: [&str; 13] = [
     "service-account-issuer",
     "service-account-key-file",
     "service-account-signing-key-file",
-    "service-cluster-ip-range",
 ];
 
 /// The names of the inert flags that were given.

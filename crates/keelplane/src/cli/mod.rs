@@ -3,5 +3,6 @@
 mod admission;
 mod authorization;
 pub(crate) mod flags;
+mod network;
 pub(crate) mod serve;
 mod syntax;

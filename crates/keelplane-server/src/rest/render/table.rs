@@ -16,7 +16,8 @@ const INITIAL_EVENTS_END: &str = "k8s.io/initial-events-end";
 impl Renderer {
     /// A Table, but for its rows.
     pub(super) fn table(&self, api_version: &str, metadata: Value, with_columns: bool) -> Value {
-        let columns = with_columns.then(|| self.kind().columns.iter().map(definition).collect::<Value>());
+        let declared = self.kind().columns.iter().filter(|column| column.is_declared());
+        let columns = with_columns.then(|| declared.map(definition).collect::<Value>());
         value!({"apiVersion": api_version, "kind": TABLE, "metadata": metadata, "columnDefinitions": columns})
     }
 

@@ -1,0 +1,55 @@
+//! Defaults and rules for ports, addresses and references.
+
+use std::net::IpAddr;
+
+use keelplane_object::{Value, check::Field, ip, names};
+
+pub(crate) const PROTOCOLS: [&str; 3] = ["SCTP", "TCP", "UDP"];
+
+/// Makes TCP the protocol of each of `holder.ports` that has none.
+pub(crate) fn default_protocols(holder: &mut Value) {
+    let ports = holder.get_mut("ports").into_iter().flat_map(Value::items_mut);
+    ports.filter(|port| !port.has("protocol")).for_each(|port| port.set("protocol", "TCP"));
+}
+
+pub(crate) fn port_number_or_name(port: Field) {
+    match port.value().as_str() {
+        Some(_) => port.is(names::port_name),
+        None => port.port(),
+    };
+}
+
+/// The text is an address that means the same host on every node.
+pub(crate) fn reachable_ip(field: Field) {
+    let Some(address) = ip::parse(field.text()) else {
+        field.invalid("must be a valid IP address");
+        return;
+    };
+    let (is_link_local, is_link_local_multicast) = match address {
+        IpAddr::V4(address) => (address.is_link_local(), matches!(address.octets(), [224, 0, 0, _])),
+        IpAddr::V6(address) => (address.is_unicast_link_local(), address.segments()[0] & 0xff0f == 0xff02),
+    };
+    field
+        .must(!address.is_unspecified(), "may not be unspecified")
+        .must(!address.is_loopback(), "may not be in the loopback range (127.0.0.0/8, ::1/128)")
+        .must(!is_link_local, "may not be in the link-local range (169.254.0.0/16, fe80::/10)")
+        .must(!is_link_local_multicast, "may not be in the link-local multicast range (224.0.0.0/24, ff02::/10)");
+}
+
+/// An entry of `status.loadBalancer.ingress`.
+pub(crate) fn ingress_point(point: Field) {
+    point.field("ip").optional().ip();
+    point.field("ip").warn_of_odd_ip();
+    not_an_ip(point.field("hostname").optional().is(names::dns_subdomain));
+}
+
+pub(super) fn not_an_ip(host: Field) {
+    host.must(ip::parse(host.text()).is_none(), "must be a DNS name, not an IP address");
+}
+
+/// The `apiGroup`, `kind` and `name` of a reference to any object.
+pub(super) fn typed_reference(reference: Field) {
+    reference.field("apiGroup").optional().is(names::dns_subdomain);
+    reference.field("kind").required().is(names::path_segment);
+    reference.field("name").required().is(names::path_segment);
+}

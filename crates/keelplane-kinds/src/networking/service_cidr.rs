@@ -1,0 +1,48 @@
+//! ServiceCIDR: a range, or one of each family, that cluster IPs are taken from.
+
+use keelplane_object::{check::Field, ip::Family};
+
+use super::{VERSION, cells};
+use crate::{Column, Kind, Plain, Strategy};
+
+pub(super) fn kind() -> Kind {
+    Kind::cluster_wide(VERSION, "ServiceCIDR", "servicecidrs").strategy(ServiceCidr).status(Plain).columns([
+        Column::name(),
+        Column::of("CIDRs", "Its ranges.", |ranges| cells::joined(ranges.at("spec.cidrs").texts(), "")),
+        Column::age(),
+    ])
+}
+
+struct ServiceCidr;
+
+impl Strategy for ServiceCidr {
+    fn validate(&self, object: Field) {
+        let ranges = object.field("spec").field("cidrs");
+        let count = ranges.value().items().len();
+        match ranges.old().map(|old| old.items()) {
+            None => validate_ranges(ranges),
+            // A second family may be added.
+            Some(old) if count == old.len() || (old.len(), count) == (1, 2) => {
+                ranges.items().zip(old).for_each(|(range, old)| _ = range.replacing(Some(old)).immutable());
+                validate_ranges(ranges.when(count > old.len()));
+            }
+            Some(_) => _ = ranges.immutable(),
+        }
+    }
+}
+
+fn validate_ranges(ranges: Field) {
+    let count = ranges.value().items().len();
+    let ranges = ranges.required().must(count <= 2, "may only hold up to 2 values").when(count <= 2);
+    let families: Vec<Family> = ranges.items().filter_map(family_of_network).collect();
+    let is_repeated = matches!(families[..], [first, second] if first == second);
+    ranges.must(!is_repeated, "may specify no more than one IP for each IP family");
+}
+
+/// The family of a network that is named by its first address, in the standard spelling.
+fn family_of_network(range: Field) -> Option<Family> {
+    let network = range.cidr()?.network();
+    let is_canonical = network.to_string() == range.text();
+    range.must(is_canonical, format_args!("must be in canonical form (\"{network}\")"));
+    is_canonical.then(|| Family::of(network.address()))
+}
