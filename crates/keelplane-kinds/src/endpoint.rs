@@ -40,7 +40,7 @@ pub enum Form {
 pub struct ScalePaths {
     pub spec_replicas: Text,
     pub status_replicas: Text,
-    /// Leads to a label selector: its text, or a `LabelSelector`.
+    /// Leads to a label selector: its text, a map of labels, or a `LabelSelector`.
     pub selector: Option<Text>,
 }
 

@@ -58,6 +58,12 @@ pub struct Habits {
     pub delete_returns_object: bool,
     /// A deletion ignores its propagation policy.
     pub has_no_dependents: bool,
+    /// A deletion that names no propagation policy orphans the dependents.
+    pub orphans_by_default: bool,
+    /// Such a deletion is answered with a warning.
+    pub warns_of_orphans: bool,
+    /// A new object that comes without labels ends up with its pod template's, those that the server adds included.
+    pub labels_follow_template: bool,
     /// A finalizer needs no domain in its name.
     pub takes_any_finalizer: bool,
     /// A new object gets the identity of whoever creates it, in its `spec`.

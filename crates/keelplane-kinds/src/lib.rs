@@ -4,6 +4,7 @@ pub mod apiextensions;
 mod apps;
 mod authorization;
 mod autoscaling;
+mod batch;
 pub mod certificates;
 mod column;
 mod coordination;
@@ -16,14 +17,17 @@ mod ip_pair;
 mod kind;
 mod networking;
 pub mod pod;
+mod policy;
 pub mod quota;
 pub mod rbac;
 pub mod storage;
 mod strategy;
 mod verb;
 mod webhook_client;
+mod workload;
 
 pub use autoscaling::scale::scale;
+pub use batch::schedule::{Schedule, ScheduleError, Zone};
 pub use column::Column;
 pub use core::service;
 pub use endpoint::{Connect, Endpoint, Form, Parameter, ScalePaths};
@@ -37,12 +41,15 @@ pub fn builtin() -> Vec<Kind> {
         apiextensions::kinds,
         apps::kinds,
         authorization::kinds,
+        autoscaling::kinds,
+        batch::kinds,
         certificates::kinds,
         coordination::kinds,
         core::kinds,
         discovery::kinds,
         events::kinds,
         networking::kinds,
+        policy::kinds,
         rbac::kinds,
         storage::kinds,
     ];

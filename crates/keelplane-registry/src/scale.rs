@@ -79,6 +79,9 @@ impl Request {
 fn view(paths: &ScalePaths, object: &Value) -> Result<Value> {
     let kind = keelplane_kinds::scale();
     let selector = match paths.selector.as_ref().map_or(Value::NULL, |path| object.at(path)) {
+        labels @ Value::Object(map) if map.values().any(|value| value.as_str().is_some()) => {
+            LabelSelector::from_labels(labels).map_err(Status::internal)?.to_string()
+        }
         selector @ Value::Object(_) => LabelSelector::from_value(selector).map_err(Status::internal)?.to_string(),
         text => text.text().to_owned(),
     };

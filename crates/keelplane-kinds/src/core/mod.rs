@@ -15,6 +15,7 @@ mod persistent_volume_claim;
 mod pod;
 pub(crate) mod pod_spec;
 mod pod_template;
+mod replication_controller;
 mod resource_quota;
 mod secret;
 pub mod service;
@@ -37,6 +38,7 @@ pub(crate) fn kinds() -> Vec<Kind> {
         persistent_volume::kind(),
         persistent_volume_claim::kind(),
         pod_template::kind(),
+        replication_controller::kind(),
         resource_quota::kind(),
         secret::kind(),
         service::kind(),

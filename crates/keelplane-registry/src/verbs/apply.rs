@@ -3,7 +3,7 @@
 use keelplane_object::{Meta, Status, Value, yaml};
 use keelplane_schema::Notice;
 
-use super::Written;
+use super::{Written, prepare};
 use crate::{Api, FieldValidation, Request, Result, WriteOptions, ownership};
 
 impl Request {
@@ -33,6 +33,7 @@ impl Api {
                     check_no_uid(request, &object)?;
                     self.authorize_creation(request)?;
                     self.admit_new(request, &mut object, options).await?;
+                    prepare::reopen_labels(request, &mut object, config.metadata()["labels"].is_empty());
                     self.insert(request, &mut object, options).await?
                 }
                 None => return Err(request.not_found()),

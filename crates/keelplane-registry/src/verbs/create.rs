@@ -22,6 +22,7 @@ const NAME_ATTEMPTS: usize = 8;
 impl Api {
     /// Creates `object`, which comes from [`Request::decode`] or is otherwise of the right types.
     pub async fn create(&self, request: &Request, mut object: Value, options: &WriteOptions) -> Result<Written> {
+        let is_unlabelled = object.metadata()["labels"].is_empty();
         request.adopt(&mut object)?;
         if !options.dry_run && object.resource_version().parse().is_ok_and(|sent: Revision| sent != Revision::NONE) {
             return Err(Status::bad_request("resourceVersion should not be set on objects to be created"));
@@ -29,6 +30,7 @@ impl Api {
         prepare::drop_server_owned(&mut object);
         ownership::record(request, None, &mut object, options, self.clock().now()).await?;
         self.admit_new(request, &mut object, options).await?;
+        prepare::reopen_labels(request, &mut object, is_unlabelled);
         let is_generated = object.name().is_empty() && object.metadata().has("generateName");
         let mut attempts = 1..;
         loop {
@@ -36,7 +38,10 @@ impl Api {
                 let name = generate_name(object.metadata()["generateName"].text());
                 object.metadata_mut().set("name", name);
             }
-            if let Some(written) = self.insert(request, &mut object, options).await? {
+            // A strategy may copy the name into the object, so one that is known to be taken does not get that far.
+            let is_taken =
+                is_generated && request.resource.objects.get(&Key::new(&request.namespace, object.name())).is_some();
+            if !is_taken && let Some(written) = self.insert(request, &mut object, options).await? {
                 return Ok(written);
             }
             if !is_generated || attempts.next() >= Some(NAME_ATTEMPTS) {

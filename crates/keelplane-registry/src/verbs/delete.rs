@@ -38,6 +38,7 @@ pub enum Deletion {
 
 impl Api {
     pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Deletion> {
+        warn_of_orphans(request, options);
         let (deletion, object) = self.delete_alone(request, options).await?;
         if !options.dry_run && !matches!(deletion, Deletion::Pending(_)) {
             self.after_removal(request, &object).await;
@@ -67,6 +68,7 @@ impl Api {
         list: &ListOptions,
         options: &DeleteOptions,
     ) -> Result<Listing> {
+        warn_of_orphans(request, options);
         let listing = self.list(request, list).await?;
         let delete = |record: Arc<Record>| async move {
             match self.delete(&request.for_object(record.namespace(), record.name()), options).await {
@@ -124,7 +126,7 @@ fn grace_period(object: &Value) -> i64 {
 /// The object with the marks of this deletion, or `None` if it can go without them.
 fn marked(kind: &Kind, old: &Value, options: &DeleteOptions, now: Time) -> Option<Value> {
     let strategy = &kind.main.strategy;
-    let finalizers = finalizers(old, options.propagation.filter(|_| !kind.habits.has_no_dependents));
+    let finalizers = finalizers(old, propagation(kind, old, options));
     // Kubernetes takes a negative period for the shortest one that is not immediate.
     let requested = options.grace_period.map(|seconds| if seconds < 0 { 1 } else { seconds });
     let (deadline, seconds) = match Time::parse(old.metadata()["deletionTimestamp"].text()) {
@@ -154,6 +156,22 @@ fn marked(kind: &Kind, old: &Value, options: &DeleteOptions, now: Time) -> Optio
 /// A shorter period still counts from the first deletion, but does not end in the past.
 fn shortened(deadline: Time, seconds: i64, now: Time) -> (Time, i64) {
     if deadline < now { (now, seconds.min(1)) } else { (deadline, seconds) }
+}
+
+/// The policy of this deletion, unless it is left to the object's own finalizers.
+fn propagation(kind: &Kind, object: &Value, options: &DeleteOptions) -> Option<Propagation> {
+    let orphans = kind.habits.orphans_by_default && !object.finalizers().any(|each| each == FOREGROUND);
+    options.propagation.filter(|_| !kind.habits.has_no_dependents).or(orphans.then_some(Propagation::Orphan))
+}
+
+fn warn_of_orphans(request: &Request, options: &DeleteOptions) {
+    if request.kind().habits.warns_of_orphans && options.propagation.is_none() {
+        request.warnings.add(format_args!(
+            "child pods are preserved by default when {} are deleted: choose propagationPolicy=Background to delete \
+             them too, or Orphan to keep them without this warning",
+            request.kind().plural()
+        ));
+    }
 }
 
 /// The object's finalizers, with the one that tells the garbage collector of the chosen policy.

@@ -15,6 +15,14 @@ pub(crate) fn drop_server_owned(object: &mut Value) {
     object.metadata_mut().make_map().retain(|key, _| !SERVER_OWNED.contains(&key.as_str()));
 }
 
+/// Takes back the labels that defaults copied from the pod template, for the strategy to copy once it has added its own.
+pub(super) fn reopen_labels(request: &Request, object: &mut Value, came_unlabelled: bool) {
+    let follows = came_unlabelled && request.kind().habits.labels_follow_template;
+    if follows && object.at("metadata.labels") == object.at("spec.template.metadata.labels") {
+        object.metadata_mut().take("labels");
+    }
+}
+
 /// Makes a new object ready for the store, or says all that is wrong with it.
 pub(super) fn new_object(request: &Request, object: &mut Value, now: Time) -> Result<()> {
     let endpoint = &request.kind().main;

@@ -1,0 +1,11 @@
+//! The group `batch`.
+
+mod cron_job;
+mod job;
+pub(crate) mod schedule;
+
+use crate::Kind;
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    vec![cron_job::kind(), job::kind()]
+}
