@@ -38,6 +38,7 @@ impl<'a> Evaluator<'_, 'a> {
             Op::Map(entries) => self.map(entries),
             Op::Loop(it) => self.comprehension(it),
             Op::MapOptional { optional, body, is_flat } => self.map_optional(optional, body, *is_flat),
+            Op::Bind { value, body } => self.eval(value).and_then(|value| self.with_local(value, body)),
         }
     }
 
@@ -128,10 +129,15 @@ impl<'a> Evaluator<'_, 'a> {
         let content = self.optional(optional)?;
         self.meter.charge(2)?;
         let Some(content) = content else { return Ok(Val::Optional(None)) };
-        self.locals.push(content);
+        let result = self.with_local(content, body);
+        if is_flat { result } else { result.map(|value| Some(value).into()) }
+    }
+
+    fn with_local(&mut self, local: Val<'a>, body: &'a Expr) -> Outcome<'a> {
+        self.locals.push(local);
         let result = self.eval(body);
         self.locals.pop();
-        if is_flat { result } else { result.map(|value| Some(value).into()) }
+        result
     }
 
     fn comprehension(&mut self, it: &'a Loop) -> Outcome<'a> {

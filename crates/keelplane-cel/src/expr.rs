@@ -41,6 +41,11 @@ pub(crate) enum Op {
         body: Expr,
         is_flat: bool,
     },
+    /// `cel.bind`
+    Bind {
+        value: Expr,
+        body: Expr,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,6 +108,7 @@ impl Expr {
             }
             Op::Loop(Loop { range, filter, body, .. }) => filter.iter_mut().chain([range, body]).collect(),
             Op::MapOptional { optional, body, .. } => vec![optional, body],
+            Op::Bind { value, body } => vec![value, body],
         }
     }
 

@@ -28,6 +28,7 @@
 
 mod budget;
 mod check;
+mod device;
 mod error;
 mod estimate;
 mod eval;
@@ -42,6 +43,7 @@ mod types;
 mod val;
 
 pub use budget::Budget;
+pub use device::device_selector_cost;
 pub use error::{CompileError, Error};
 pub use library::authorizer::{Authorizer, Decision, Question};
 pub use program::{Checked, Datum, Environment, Program, Variable};

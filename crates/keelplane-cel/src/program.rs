@@ -21,6 +21,7 @@ use crate::{
 #[derive(Clone, Default)]
 pub struct Environment<'s> {
     variables: Vec<(Text, Type<'s>)>,
+    pub(crate) has_bind: bool,
 }
 
 /// A variable of an [`Environment`].
@@ -28,6 +29,11 @@ pub struct Environment<'s> {
 pub struct Variable(usize);
 
 impl<'s> Environment<'s> {
+    /// Adds the macro `cel.bind`, which only device selectors have.
+    pub fn with_bind(self) -> Self {
+        Self { has_bind: true, ..self }
+    }
+
     /// Adds a variable. Its name may have dots, as `variables.replicas` does.
     pub fn declare(&mut self, name: impl Into<Text>, ty: Type<'s>) -> Variable {
         self.variables.push((name.into(), ty));

@@ -66,6 +66,7 @@ impl<'s> Type<'s> {
                 "date" | "date-time" => Self::Timestamp,
                 _ => Self::String,
             },
+            Shape::Quantity if schema.name == Some(Self::QUANTITY.name()) => Self::QUANTITY,
             Shape::IntOrString | Shape::Quantity => Self::Dyn,
             Shape::List(list) => Self::list(Self::of(&list.items)?),
             Shape::Map(map) => Self::map(Self::String, Self::of(&map.values)?),

@@ -192,6 +192,16 @@ impl Kind {
         })
     }
 
+    /// Like [`Self::status`], but a write there cannot change the metadata either.
+    pub fn status_alone(self, strategy: impl Strategy + 'static) -> Self {
+        let mut kind = self.status(strategy);
+        if let Some(status) = kind.subresources.last_mut() {
+            status.frozen =
+                &["spec", "metadata.annotations", "metadata.finalizers", "metadata.labels", "metadata.ownerReferences"];
+        }
+        kind
+    }
+
     /// Adds `/scale`. A write there is an update of the whole object, so call this once the kind has its strategy
     /// and its `/status`.
     pub fn scale(self, paths: ScalePaths) -> Self {

@@ -13,13 +13,17 @@ pub mod custom;
 mod discovery;
 mod endpoint;
 mod events;
+pub mod flowcontrol;
 mod ip_pair;
 mod kind;
 mod networking;
+mod node;
 pub mod pod;
 mod policy;
 pub mod quota;
 pub mod rbac;
+mod resource;
+pub mod scheduling;
 pub mod storage;
 mod strategy;
 mod verb;
@@ -48,9 +52,13 @@ pub fn builtin() -> Vec<Kind> {
         core::kinds,
         discovery::kinds,
         events::kinds,
+        flowcontrol::kinds,
         networking::kinds,
+        node::kinds,
         policy::kinds,
         rbac::kinds,
+        resource::kinds,
+        scheduling::kinds,
         storage::kinds,
     ];
     groups.into_iter().flat_map(|kinds| kinds()).collect()

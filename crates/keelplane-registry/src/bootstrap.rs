@@ -6,6 +6,7 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, try_join_all},
 };
+use keelplane_kinds::{flowcontrol, scheduling};
 use keelplane_object::{Meta, Reason, Value, value};
 use keelplane_store::Key;
 
@@ -19,6 +20,9 @@ pub(crate) async fn run(api: &Api) -> Result<()> {
         namespaces(api).boxed(),
         api.publish_own_service().boxed(),
         crate::rbac::defaults::reconcile(api).boxed(),
+        standard(api, "scheduling.k8s.io", "priorityclasses", scheduling::system_classes()).boxed(),
+        standard(api, flowcontrol::GROUP, "prioritylevelconfigurations", flowcontrol::priority_levels()).boxed(),
+        standard(api, flowcontrol::GROUP, "flowschemas", flowcontrol::flow_schemas()).boxed(),
     ];
     try_join_all(providers).await.map(drop)
 }
@@ -26,6 +30,10 @@ pub(crate) async fn run(api: &Api) -> Result<()> {
 async fn namespaces(api: &Api) -> Result<()> {
     let objects = SYSTEM_NAMESPACES.map(|name| value!({"metadata": {"name": name}}));
     create_missing(api, &api.own_request("", "v1", "namespaces")?, objects).await
+}
+
+async fn standard(api: &Api, group: &str, plural: &str, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+    create_missing(api, &api.own_request(group, "v1", plural)?, objects).await
 }
 
 /// Creates those of `objects` that do not exist, all at once.

@@ -55,6 +55,11 @@ impl<'c, 's> Checker<'c, 's> {
             (Some(optional), "optMap" | "optFlatMap", [variable, body]) => {
                 self.map_optional(at, optional, variable, body, name == "optFlatMap")
             }
+            (Some(prefix), "bind", [variable, value, body])
+                if self.environment.has_bind && matches!(*prefix.form, Form::Name("cel")) =>
+            {
+                self.bind(at, variable, value, body)
+            }
             _ => self.comprehension(at, target?, &Written::recognise(name, args)?),
         })
     }
@@ -99,6 +104,15 @@ impl<'c, 's> Checker<'c, 's> {
             Yields::All | Yields::Exists | Yields::ExistsOne => Type::Bool,
         };
         self.require(&it.body, &ty).map(|()| ty)
+    }
+
+    fn bind(&mut self, at: usize, variable: &'c Node, value: &'c Node, body: &'c Node) -> Checked {
+        let value = self.check(value)?;
+        self.locals.push((simple_name(variable)?, self.type_of(&value)));
+        let body = self.check(body)?;
+        self.locals.pop();
+        let ty = self.type_of(&body);
+        self.typed(at, Op::Bind { value, body }, &ty)
     }
 
     fn map_optional(

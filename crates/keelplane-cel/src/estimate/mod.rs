@@ -86,6 +86,7 @@ impl<'s> Estimator<'_, 's> {
             Op::Map(entries) => self.literal(entries, MAP_COST),
             Op::Loop(it) => self.comprehension(expr, it),
             Op::MapOptional { optional, body, is_flat } => self.map_optional(expr, optional, body, *is_flat),
+            Op::Bind { value, body } => self.bind(value, body),
         }
     }
 
@@ -162,6 +163,14 @@ impl<'s> Estimator<'_, 's> {
             Yields::List => Estimate { size: range.size, element: Some(body.size), ..after(LIST_COST) },
             Yields::Map | Yields::Entries => Estimate { size: range.size, ..after(MAP_COST) },
         }
+    }
+
+    fn bind(&mut self, value: &Expr, body: &Expr) -> Estimate<'s> {
+        let value = self.node(value);
+        self.locals.push(value.place);
+        let body = self.node(body);
+        self.locals.pop();
+        Estimate { cost: sum([value.cost, body.cost, LIST_COST]), ..body }
     }
 
     /// Kubernetes rewrites this as `x.hasValue() ? optional.of(bind(x.value(), body)) : optional.none()`.

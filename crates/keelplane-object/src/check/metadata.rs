@@ -38,6 +38,17 @@ pub fn metadata(metadata: Field, name_rule: NameRule) {
     }
 }
 
+/// Checks the `metadata` in a template of claims, which may hold labels and annotations only.
+pub fn template_metadata(metadata: Field) {
+    annotations(metadata.field("annotations"));
+    labels(metadata.field("labels"));
+    for (key, _) in metadata.value().entries().filter(|(key, _)| !matches!(key.as_str(), "annotations" | "labels")) {
+        // Kubernetes derives the path from the name of the Go field.
+        let field = metadata.property(key);
+        if key == "uid" { field.called("uID") } else { field }.absent("cannot be set");
+    }
+}
+
 /// Checks the name of a field manager.
 pub fn field_manager(name: Field) {
     name.max_total_bytes(name.text().len(), MAX_MANAGER_BYTES);

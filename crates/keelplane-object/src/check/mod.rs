@@ -38,7 +38,7 @@ mod tests;
 pub use field::Field;
 pub use metadata::{
     MAX_ANNOTATION_BYTES, MAX_MANAGER_BYTES, annotations, as_whole_name, field_manager, is_printable,
-    kubernetes_finalizer, labels, metadata,
+    kubernetes_finalizer, labels, metadata, template_metadata,
 };
 pub use report::Report;
 pub use shapes::{conditions, label_selector, label_selector_with, selector_values};

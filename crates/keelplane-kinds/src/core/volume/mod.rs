@@ -111,12 +111,7 @@ fn validate_source(volume: Field, name: Field, pod_name: &str) {
 }
 
 fn validate_claim_template(template: Field) {
-    let metadata = template.field("metadata");
-    check::annotations(metadata.field("annotations"));
-    check::labels(metadata.field("labels"));
-    for (key, _) in metadata.value().entries().filter(|(key, _)| !matches!(key.as_str(), "annotations" | "labels")) {
-        metadata.property(key).absent("cannot be set");
-    }
+    check::template_metadata(template.field("metadata"));
     claim::validate(template.field("spec"));
 }
 

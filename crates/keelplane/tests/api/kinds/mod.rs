@@ -3,7 +3,11 @@
 mod certificates;
 mod config;
 mod definitions;
+mod devices;
 mod events;
+mod flow_control;
 mod namespaces;
 mod rbac;
 mod revisions;
+mod runtime_classes;
+mod scheduling;

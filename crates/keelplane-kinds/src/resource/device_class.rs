@@ -1,0 +1,31 @@
+//! DeviceClass: a sort of device that claims can ask for.
+
+use keelplane_object::{Value, check::Field, time::Time};
+
+use super::{API_VERSION, rules};
+use crate::{Column, Kind, Strategy};
+
+pub(super) fn kind() -> Kind {
+    Kind::cluster_wide(API_VERSION, "DeviceClass", "deviceclasses")
+        .strategy(DeviceClass)
+        .generation(&["spec"])
+        .columns([Column::name(), Column::age()])
+}
+
+struct DeviceClass;
+
+impl Strategy for DeviceClass {
+    fn prepare_create(&self, class: &mut Value) {
+        class.object_mut("spec").take("extendedResourceName");
+    }
+
+    fn prepare_update(&self, class: &mut Value, _old: &Value, _now: Time) {
+        self.prepare_create(class);
+    }
+
+    fn validate(&self, class: Field) {
+        let spec = class.field("spec");
+        rules::selectors(spec.field("selectors"));
+        rules::up_to(rules::MAX_ITEMS, spec.field("config")).for_each(rules::configuration);
+    }
+}

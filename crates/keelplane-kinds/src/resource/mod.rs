@@ -1,0 +1,32 @@
+//! The group `resource.k8s.io`: devices, and claims on them.
+//!
+//! Kubernetes 1.34 has device taints, partitionable devices, consumable capacity, binding conditions and extended
+//! resources off by default. Their fields are dropped, so no rule here looks at them.
+
+mod claim;
+mod claim_spec;
+mod claim_status;
+mod claim_template;
+mod device_class;
+mod rules;
+mod slice;
+
+use keelplane_object::Value;
+
+use crate::{Habits, Kind};
+
+const API_VERSION: &str = "resource.k8s.io/v1";
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    let habits = Habits { delete_returns_object: true, ..Habits::default() };
+    [device_class::kind, claim::kind, claim_template::kind, slice::kind].map(|kind| kind().habits(habits)).into()
+}
+
+/// The items of the list at a dotted path, if it is there.
+fn items_at<'a>(object: &'a mut Value, path: &str) -> &'a mut [Value] {
+    object.at_mut(path).map_or(&mut [], Value::items_mut)
+}
+
+fn drop_fields(object: &mut Value, names: &[&str]) {
+    names.iter().for_each(|name| drop(object.take(name)));
+}

@@ -1,0 +1,4 @@
+tag: "1"
+replicas: 1
+# Adds a CronJob.
+nightly: false
