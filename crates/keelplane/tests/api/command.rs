@@ -226,3 +226,14 @@ async fn running_out_of_file_descriptors_is_survived() {
     drop(crowd);
     server.client.get(CONFIGMAPS).await.expect(200);
 }
+
+#[test]
+fn unusable_lists_of_admission_plugins_are_refused() {
+    let home = Home::new();
+    home.refuses(
+        &["--disable-admission-plugins=", "--disable-admission-plugins=PodSecurity,Typo"],
+        r#""Typo" is unknown"#,
+    );
+    let both = ["--enable-admission-plugins=LimitRanger", "--disable-admission-plugins=LimitRanger"];
+    home.refuses(&both, "both enabled and disabled");
+}

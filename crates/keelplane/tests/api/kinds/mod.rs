@@ -7,6 +7,7 @@ mod devices;
 mod events;
 mod flow_control;
 mod namespaces;
+mod quotas;
 mod rbac;
 mod revisions;
 mod runtime_classes;
