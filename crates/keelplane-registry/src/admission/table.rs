@@ -9,10 +9,7 @@ type Make = fn(&Store) -> Box<dyn Plugin>;
 /// The name of a check that cannot be turned off.
 const ALWAYS: &str = "";
 
-/// In the order in which they run, which is Kubernetes': NamespaceLifecycle, LimitRanger, ServiceAccount,
-/// TaintNodesByCondition, PodSecurity, Priority, DefaultTolerationSeconds, DefaultStorageClass,
-/// StorageObjectInUseProtection, PersistentVolumeClaimResize, RuntimeClass, CertificateApproval, CertificateSigning,
-/// CertificateSubjectRestriction, DefaultIngressClass.
+/// In the order in which they run, which is Kubernetes'. ResourceQuota waits for the store, so [`Chain`] runs it.
 pub(super) const PLUGINS: &[(&str, Make)] = &[
     (ALWAYS, |_| Box::new(definition_lifecycle::DefinitionLifecycle)),
     ("NamespaceLifecycle", |store| Box::new(namespace_lifecycle::NamespaceLifecycle::new(store))),
