@@ -6,6 +6,7 @@
 mod support;
 
 mod admission;
+mod allocation;
 mod apply;
 mod authentication;
 mod authorization;
