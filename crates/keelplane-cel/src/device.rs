@@ -12,14 +12,17 @@ const MAX_ENTRIES: i64 = 32;
 /// In characters, each of which is reckoned as four bytes: drivers' names and attributes' values fit in 64.
 const MAX_TEXT: i64 = 16;
 
+/// Names the schema of an attribute, whose size is known whether it is reached by a key or as a field.
+pub(crate) const ATTRIBUTE: &str = "kubernetes.DeviceAttribute";
+
 /// The variable `device`, which has its attributes and capacities by domain, and then by name.
 static DEVICE: LazyLock<Schema> = LazyLock::new(|| {
     let by_name = |values: Schema| bounded(Shape::Map(MapOf { values: values.into(), map_type: None }));
-    let mut quantity = Schema::new(Shape::Quantity);
-    quantity.name = Some(Type::QUANTITY.name());
+    let (mut attribute, mut quantity) = (bounded(Shape::IntOrString), Schema::new(Shape::Quantity));
+    (attribute.name, quantity.name) = (Some(ATTRIBUTE), Some(Type::QUANTITY.name()));
     let fields = vec![
         Field::new("driver", bounded(Shape::String).into()),
-        Field::new("attributes", by_name(by_name(bounded(Shape::IntOrString))).into()),
+        Field::new("attributes", by_name(by_name(attribute)).into()),
         Field::new("capacity", by_name(by_name(quantity)).into()),
     ];
     Schema::new(Shape::Struct(Struct::new(fields, None)))

@@ -12,6 +12,7 @@ use keelplane_schema::{Schema, Type as Shape};
 use crate::{
     Type,
     check::Typed,
+    device,
     expr::{Access, Expr, LIST_COST, Loop, MAP_COST, Op, Yields},
     properties,
     syntax::Entry,
@@ -109,6 +110,7 @@ impl<'s> Estimator<'_, 's> {
         match (&schema.ty, step) {
             (Shape::List(list), Step::Element) => Place::At(&list.items),
             (Shape::Map(map), Step::Element) => Place::At(&map.values),
+            (Shape::Map(map), Step::Field(_)) if map.values.name == Some(device::ATTRIBUTE) => Place::At(&map.values),
             (Shape::Map(_), Step::Key) => Place::Key,
             (Shape::Struct(_), Step::Field(identifier)) => properties::unescape(identifier)
                 .filter(|name| properties::escape(name) == identifier)

@@ -38,7 +38,8 @@ impl Strategy for RuntimeClass {
         for (key, _) in selector.entries() {
             node_selector::warn_of_label(selector, key);
         }
-        tolerations::validate(tolerated);
+        // Kubernetes has the name twice in these paths.
+        tolerations::validate(tolerated.field("tolerations").holding(tolerated.value()));
         let mut seen = HashSet::new();
         for toleration in tolerated.items() {
             let identity = ["key", "operator", "value", "effect"].map(|name| toleration.value()[name].text());

@@ -2,7 +2,7 @@
 
 use keelplane_object::{Meta, Value, check::Field, time::Time};
 
-use super::{API_VERSION, claim_spec, claim_status::ClaimStatus};
+use super::{API_VERSION, claim_spec, claim_status::ClaimStatus, items_at};
 use crate::{Column, Kind, Strategy};
 
 pub(super) fn kind() -> Kind {
@@ -17,6 +17,7 @@ struct ResourceClaim;
 impl Strategy for ResourceClaim {
     fn default(&self, claim: &mut Value) {
         claim_spec::default(claim.object_mut("spec"));
+        items_at(claim, "status.allocation.devices.results").iter_mut().for_each(claim_spec::default_tolerations);
     }
 
     fn prepare_create(&self, claim: &mut Value) {

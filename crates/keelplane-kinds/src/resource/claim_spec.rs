@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use keelplane_object::{Value, check::Field, names};
 
 use super::{
-    drop_fields, items_at,
-    rules::{self, MAX_ITEMS, up_to},
+    items_at,
+    rules::{self, MAX_ITEMS},
 };
 
 const MAX_ALTERNATIVES: usize = 8;
@@ -17,14 +17,18 @@ pub(super) fn default(spec: &mut Value) {
         if demand["allocationMode"] == "ExactCount" {
             demand.set_default("count", 1);
         }
+        default_tolerations(demand);
     });
 }
 
-pub(super) fn drop_disabled(spec: &mut Value) {
-    for_each_demand(spec, |demand| drop_fields(demand, &["capacity", "tolerations"]));
-    for constraint in items_at(spec, "devices.constraints") {
-        constraint.take("distinctAttribute");
+pub(super) fn default_tolerations(holder: &mut Value) {
+    for toleration in items_at(holder, "tolerations") {
+        toleration.set_default("operator", "Equal");
     }
+}
+
+pub(super) fn drop_disabled(spec: &mut Value) {
+    for_each_demand(spec, |demand| drop(demand.take("capacity")));
 }
 
 /// A demand is so many devices of one class: a request's `exactly`, or one of its `firstAvailable`.
@@ -37,15 +41,16 @@ fn for_each_demand(spec: &mut Value, edit: impl Fn(&mut Value)) {
 
 pub(super) fn validate(spec: Field) {
     let (devices, requests) = (spec.field("devices"), Requests::of(spec.value()));
-    up_to(MAX_ITEMS, devices.field("requests")).for_each(validate_request);
+    devices.field("requests").max_items(MAX_ITEMS).items().for_each(validate_request);
     rules::distinct_in(devices.field("requests"), "name");
-    for constraint in up_to(MAX_ITEMS, devices.field("constraints")) {
+    for constraint in devices.field("constraints").max_items(MAX_ITEMS).items() {
         requests.validate_references(constraint.field("requests"));
-        let attribute = constraint.field("matchAttribute").present();
+        let attribute = constraint.chosen(&["matchAttribute", "distinctAttribute"]).next();
+        let attribute = attribute.map_or_else(|| constraint.field("matchAttribute").present(), |(_, chosen)| chosen);
         rules::attribute_name(attribute, attribute.text());
         attribute.must(attribute.text().is_empty() || attribute.text().contains('/'), "must include a domain");
     }
-    for configuration in up_to(MAX_ITEMS, devices.field("config")) {
+    for configuration in devices.field("config").max_items(MAX_ITEMS).items() {
         requests.validate_references(configuration.field("requests"));
         rules::configuration(configuration);
     }
@@ -59,7 +64,7 @@ fn validate_request(request: Field) {
     validate_demand(request.field("exactly").optional());
     let alternatives = request.field("firstAvailable");
     rules::distinct_in(alternatives, "name");
-    for alternative in up_to(MAX_ALTERNATIVES, alternatives) {
+    for alternative in alternatives.max_items(MAX_ALTERNATIVES).items() {
         alternative.field("name").is(names::dns_label);
         validate_demand(alternative);
     }
@@ -72,6 +77,16 @@ fn validate_demand(demand: Field) {
     let count = demand.field("count");
     count.when(mode == "ExactCount").positive();
     count.when(mode == "All").optional().invalid("may not be set when `allocationMode` is 'All'");
+    demand.field("tolerations").items().for_each(validate_toleration);
+}
+
+fn validate_toleration(toleration: Field) {
+    toleration.field("key").optional().is(names::qualified_name);
+    let operator = toleration.field("operator").one_of(&["Equal", "Exists"]).text();
+    let value = toleration.field("value").optional();
+    value.when(operator == "Equal").is(names::label_value);
+    value.when(operator == "Exists").invalid("must be empty when `operator` is 'Exists'");
+    toleration.field("effect").optional().one_of(&["NoExecute", "NoSchedule"]);
 }
 
 /// The names of a claim's requests, each with those of its alternatives.
@@ -86,7 +101,7 @@ impl<'a> Requests<'a> {
 
     pub(super) fn validate_references(&self, list: Field) {
         let mut seen = HashSet::new();
-        up_to(MAX_ITEMS, list).for_each(|reference| self.validate_reference(reference.distinct(&mut seen)));
+        list.max_items(MAX_ITEMS).items().for_each(|reference| self.validate_reference(reference.distinct(&mut seen)));
     }
 
     /// A reference is `request` or `request/alternative`.

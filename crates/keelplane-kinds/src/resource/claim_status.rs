@@ -12,7 +12,7 @@ use keelplane_object::{
 use super::{
     claim_spec::Requests,
     drop_fields, items_at,
-    rules::{self, MAX_ITEMS, up_to},
+    rules::{self, MAX_ITEMS},
 };
 use crate::{Strategy, core::pod_spec::node_selector};
 
@@ -90,11 +90,11 @@ fn validate_device_id(device: Field) {
 
 fn validate_allocation(allocation: Field, requests: &Requests) {
     let devices = allocation.field("devices");
-    for result in up_to(MAX_ITEMS, devices.field("results")) {
+    for result in devices.field("results").max_items(MAX_ITEMS).items() {
         requests.validate_reference(result.field("request"));
         validate_device_id(result);
     }
-    for configuration in up_to(MAX_CONFIGURATIONS, devices.field("config")) {
+    for configuration in devices.field("config").max_items(MAX_CONFIGURATIONS).items() {
         configuration.field("source").required().one_of(&["FromClaim", "FromClass"]);
         requests.validate_references(configuration.field("requests"));
         rules::configuration(configuration);
@@ -104,7 +104,7 @@ fn validate_allocation(allocation: Field, requests: &Requests) {
 
 fn validate_consumers(consumers: Field, is_allocated: bool, is_terminating: bool) {
     rules::distinct_in(consumers, "uid");
-    for consumer in up_to(MAX_CONSUMERS, consumers) {
+    for consumer in consumers.max_items(MAX_CONSUMERS).items() {
         for name in ["resource", "name", "uid"] {
             consumer.field(name).required();
         }
@@ -125,7 +125,7 @@ fn validate_report(report: Field) {
     let (network, mut seen) = (report.field("networkData"), HashSet::new());
     network.field("interfaceName").max_length(MAX_INTERFACE_BYTES);
     network.field("hardwareAddress").max_length(MAX_HARDWARE_ADDRESS_BYTES);
-    for address in up_to(MAX_ADDRESSES, network.field("ips")) {
+    for address in network.field("ips").max_items(MAX_ADDRESSES).items() {
         if let Some(cidr) = address.distinct(&mut seen).cidr() {
             address.must(cidr.to_string() == address.text(), format_args!("must be in canonical form (\"{cidr}\")"));
         }

@@ -26,6 +26,6 @@ impl Strategy for DeviceClass {
     fn validate(&self, class: Field) {
         let spec = class.field("spec");
         rules::selectors(spec.field("selectors"));
-        rules::up_to(rules::MAX_ITEMS, spec.field("config")).for_each(rules::configuration);
+        spec.field("config").max_items(rules::MAX_ITEMS).items().for_each(rules::configuration);
     }
 }

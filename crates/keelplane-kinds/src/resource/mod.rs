@@ -1,7 +1,8 @@
 //! The group `resource.k8s.io`: devices, and claims on them.
 //!
 //! Kubernetes 1.34 has device taints, partitionable devices, consumable capacity, binding conditions and extended
-//! resources off by default. Their fields are dropped, so no rule here looks at them.
+//! resources off by default. Their fields are dropped, except that it keeps a claim's `tolerations` and
+//! `distinctAttribute`.
 
 mod claim;
 mod claim_spec;

@@ -15,12 +15,6 @@ const MAX_EXPRESSION_BYTES: usize = 10 * 1024;
 const MAX_EXPRESSION_COST: u64 = 1_000_000;
 const MAX_DATA_BYTES: usize = 10 * 1024;
 
-/// The items of a list that may have `most`. This group reports more as too long, not as too many.
-pub(super) fn up_to(most: usize, list: Field) -> impl Iterator<Item = Field> {
-    list.when(list.value().items().len() > most).fault(Fault::TooLong, format_args!("may have at most {most} items"));
-    list.items()
-}
-
 /// No two items of a list have the same text in their field `key`.
 pub(super) fn distinct_in(list: Field, key: &'static str) {
     let mut seen = HashSet::new();
@@ -60,19 +54,15 @@ pub(super) fn attribute_name(at: Field, name: &str) {
         // Kubernetes 1.34 lets any name with two slashes through.
         Some((_, rest)) if rest.contains('/') => return,
         Some((domain, identifier)) => {
-            driver(at.holding(&domain.into()));
+            driver(at.holding(&domain.into()).required());
             identifier
         }
     };
-    let identifier = Value::from(identifier);
-    let identifier = at.holding(&identifier).required().max_length(MAX_IDENTIFIER_BYTES);
-    if let Err(flaws) = names::c_identifier(identifier.text()) {
-        identifier.fault(Fault::TypeInvalid, flaws);
-    }
+    at.holding(&identifier.into()).required().max_length(MAX_IDENTIFIER_BYTES).is(names::c_identifier);
 }
 
 pub(super) fn selectors(list: Field) {
-    for selector in up_to(MAX_ITEMS, list) {
+    for selector in list.max_items(MAX_ITEMS).items() {
         let expression = selector.field("cel").required().field("expression");
         if expression.max_length(MAX_EXPRESSION_BYTES).text().len() > MAX_EXPRESSION_BYTES {
             continue;

@@ -1,5 +1,7 @@
 //! ResourceSlice: some of the devices in a driver's pool, and the nodes that can reach them.
 
+use std::borrow::Cow;
+
 use keelplane_object::{Value, check::Field, names, time::Time};
 
 use super::{API_VERSION, drop_fields, items_at, rules};
@@ -8,6 +10,9 @@ use crate::{Column, Kind, Strategy, core::pod_spec::node_selector};
 const MAX_DEVICES: usize = 128;
 const MAX_ATTRIBUTES_AND_CAPACITIES: usize = 32;
 const MAX_ATTRIBUTE_BYTES: usize = 64;
+
+/// A domain, a slash and an identifier.
+const MAX_NAME_BYTES: usize = 96;
 
 const DISABLED_IN_DEVICES: [&str; 9] = [
     "allNodes",
@@ -61,7 +66,7 @@ impl Strategy for ResourceSlice {
         pool.field("generation").at_least(0);
         pool.field("resourceSliceCount").positive();
         validate_reach(spec);
-        rules::up_to(MAX_DEVICES, spec.field("devices")).for_each(validate_device);
+        spec.field("devices").max_items(MAX_DEVICES).items().for_each(validate_device);
         rules::distinct_in(spec.field("devices"), "name");
     }
 }
@@ -82,10 +87,13 @@ fn validate_reach(spec: Field) {
 fn validate_device(device: Field) {
     device.field("name").is(names::dns_label);
     let (attributes, capacities) = (device.field("attributes"), device.field("capacity"));
-    for (name, entry) in attributes.entries().chain(capacities.entries()) {
-        rules::attribute_name(entry, name);
+    for (name, _) in capacities.entries() {
+        rules::attribute_name(capacities.key(&abridged(name)), name);
     }
-    for (_, attribute) in attributes.entries() {
+    for (name, attribute) in attributes.entries() {
+        let shown = abridged(name);
+        let attribute = attributes.key(&shown).holding(attribute.value());
+        rules::attribute_name(attribute, name);
         rules::exactly_one(attribute, &["bool", "int", "string", "version"]);
         attribute.field("string").max_length(MAX_ATTRIBUTE_BYTES);
         let version = attribute.field("version").optional().max_length(MAX_ATTRIBUTE_BYTES);
@@ -94,4 +102,14 @@ fn validate_device(device: Field) {
     let count = attributes.value().entries().len() + capacities.value().entries().len();
     let why = format_args!("may have at most {MAX_ATTRIBUTES_AND_CAPACITIES} attributes and capacities in all");
     device.must(count <= MAX_ATTRIBUTES_AND_CAPACITIES, why);
+}
+
+/// A name as a path shows it: without its middle, if it is too long to be valid.
+fn abridged(name: &str) -> Cow<'_, str> {
+    if name.len() <= MAX_NAME_BYTES {
+        return name.into();
+    }
+    let kept = MAX_NAME_BYTES - "...".len();
+    let (head, tail) = (name.floor_char_boundary(kept.div_ceil(2)), name.ceil_char_boundary(name.len() - kept / 2));
+    format!("{}...{}", &name[..head], &name[tail..]).into()
 }

@@ -46,7 +46,7 @@ pub fn selector_values(requirement: Field) -> bool {
 pub fn conditions(conditions: Field) {
     let mut types = HashSet::new();
     for condition in conditions.items() {
-        condition.field("type").distinct(&mut types).required().is(names::qualified_name);
+        condition.field("type").distinct(&mut types).is(names::qualified_name);
         condition.field("status").one_of(&["False", "True", "Unknown"]);
         condition.field("observedGeneration").at_least(0);
         condition.field("lastTransitionTime").required();

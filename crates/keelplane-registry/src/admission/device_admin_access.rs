@@ -31,7 +31,9 @@ impl Plugin for DeviceAdminAccess {
             return Ok(());
         }
         let why = format_args!("admin access to devices requires the `{LABEL}: true` label on the namespace");
-        let error = FieldError::new(Fault::Forbidden, format!("{list}[{index}].adminAccess"), why);
+        // Kubernetes gives a template the path that a claim would have.
+        let path = format!("{}[{index}].adminAccess", list.replace("spec.spec", "spec"));
+        let error = FieldError::new(Fault::Forbidden, path, why);
         Err(Status::invalid(&attempt.request.kind().group_kind(), object.name(), &[error]))
     }
 }

@@ -25,6 +25,7 @@ async fn selectors_are_compiled() {
         ("cel.bind(gpu, device.attributes['gpu.test'], gpu.cores > 4 && gpu.model.matches('^x'))", None),
         ("device.capacity['gpu.test'].memory.compareTo(quantity('1Gi')) > 0", None),
         ("device.capacity['gpu.test'].memory > 1", Some("FieldValueInvalid")),
+        ("device.attributes['gpu.test'].model.lowerAscii().contains('pro')", None),
         ("device.driver", Some("FieldValueInvalid")),
         ("device.vendor == 'a'", Some("FieldValueInvalid")),
         (costly.as_str(), Some("FieldValueForbidden")),
@@ -45,7 +46,8 @@ async fn claims() {
     devices
         .defaults(&[
             ("", "requests[0].exactly.allocationMode: ExactCount, requests[1].firstAvailable[0].count: 1"),
-            ("requests[0].exactly.tolerations: [{key: hot}]", "requests[0].exactly.tolerations: null"),
+            ("requests[0].exactly.tolerations: [{key: hot}]", "requests[0].exactly.tolerations[0].operator: Equal"),
+            ("requests[0].exactly.capacity: {}", "requests[0].exactly.capacity: null"),
         ])
         .await;
     devices
@@ -61,6 +63,10 @@ async fn claims() {
             (
                 "constraints: [{requests: [nic/slow], matchAttribute: pci.test/root}]",
                 "constraints[0].requests[0] Invalid",
+            ),
+            (
+                "requests[0].exactly.tolerations: [{effect: Soon}]",
+                "requests[0].exactly.tolerations[0].effect NotSupported",
             ),
             ("constraints: [{matchAttribute: root}]", "constraints[0].matchAttribute Invalid"),
             ("config: [{opaque: {driver: gpu.test, parameters: [a]}}]", "config[0].opaque.parameters Invalid"),
@@ -123,7 +129,7 @@ async fn slices() {
         ("pool.name: rack//1", "pool.name Invalid"),
         ("devices[1].name: one", "devices[1].name Duplicate"),
         ("devices[0].attributes: {a: {}}", "devices[0].attributes[a] Required"),
-        ("devices[0].attributes: {a-b: {int: 1}}", "devices[0].attributes[a-b] TypeInvalid"),
+        ("devices[0].attributes: {a-b: {int: 1}}", "devices[0].attributes[a-b] Invalid"),
         ("devices[0].attributes: {a: {version: '1.2'}}", "devices[0].attributes[a].version Invalid"),
     ])
     .await;

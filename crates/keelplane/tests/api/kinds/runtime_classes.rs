@@ -20,6 +20,7 @@ async fn runtime_classes() {
             ("handler: kata.qemu", "handler Invalid"),
             ("overhead.podFixed: {cpu: '-1'}", "overhead.limits[cpu] Invalid"),
             ("scheduling.nodeSelector: {'a b': c}", "scheduling.nodeSelector Invalid"),
+            ("scheduling.tolerations: [{}]", "scheduling.tolerations.tolerations[0].operator Invalid"),
             ("scheduling.tolerations: [{key: a}, {key: a}]", "scheduling.tolerations[1] Duplicate"),
         ])
         .await;
