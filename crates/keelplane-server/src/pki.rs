@@ -115,9 +115,13 @@ impl Authority {
         Ok(path)
     }
 
-    /// A new certificate for a server at `address` and on loopback.
-    pub(crate) fn serving_identity(&self, address: IpAddr) -> Result<Identity, PkiError> {
-        let mut names = vec!["localhost".into(), "::1".into(), "127.0.0.1".into(), address.to_string()];
+    /// A new certificate for a server at these addresses, on loopback, and behind the `kubernetes` Service.
+    pub(crate) fn serving_identity(&self, addresses: &[IpAddr]) -> Result<Identity, PkiError> {
+        let service =
+            ["", ".default", ".default.svc", ".default.svc.cluster.local"].map(|end| format!("kubernetes{end}"));
+        let mut names = Vec::from(["localhost", "::1", "127.0.0.1"].map(String::from));
+        names.extend(addresses.iter().map(IpAddr::to_string).chain(service));
+        names.sort();
         names.dedup();
         self.issue(template("keelplane", names, CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ServerAuth)
     }

@@ -27,7 +27,8 @@ impl Server {
         authenticator: Authenticator,
         api: Api,
     ) -> Result<Self, PkiError> {
-        let identity = authority.serving_identity(listener.address().ip())?;
+        let addresses = [listener.address().ip(), api.network().advertised.ip(), api.network().own_address()];
+        let identity = authority.serving_identity(&addresses)?;
         let tls = net::tls::acceptor(identity, authenticator.client_cas.subjects())?;
         let stopping = CancellationToken::new();
         let stack = Arc::new(Stack { authenticator, rest: Rest::new(api, stopping.clone()) });

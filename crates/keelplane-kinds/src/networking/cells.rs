@@ -7,10 +7,10 @@ use keelplane_object::Value;
 /// How many items of a long list a cell shows.
 pub(crate) const FEW: usize = 3;
 
-/// The items with commas between them, or `otherwise` if there are none.
+/// The items with commas between them, or `otherwise` if that comes to nothing.
 pub(crate) fn joined(items: impl Iterator<Item: Borrow<str>>, otherwise: &str) -> String {
-    let items: Vec<_> = items.collect();
-    if items.is_empty() { otherwise.to_owned() } else { items.join(",") }
+    let text = items.collect::<Vec<_>>().join(",");
+    if text.is_empty() { otherwise.to_owned() } else { text }
 }
 
 /// Like [`joined`], but only the first of `count` items, and how many more there are.

@@ -6,11 +6,15 @@ use super::{VERSION, cells};
 use crate::{Column, Kind, Plain, Strategy};
 
 pub(super) fn kind() -> Kind {
-    Kind::cluster_wide(VERSION, "ServiceCIDR", "servicecidrs").strategy(ServiceCidr).status(Plain).columns([
-        Column::name(),
-        Column::of("CIDRs", "Its ranges.", |ranges| cells::joined(ranges.at("spec.cidrs").texts(), "")),
-        Column::age(),
-    ])
+    let mut kind =
+        Kind::cluster_wide(VERSION, "ServiceCIDR", "servicecidrs").strategy(ServiceCidr).status_alone(Plain).columns([
+            Column::name(),
+            Column::of("CIDRs", "Its ranges.", |ranges| cells::joined(ranges.at("spec.cidrs").texts(), "")),
+            Column::age(),
+        ]);
+    // Unlike that of other kinds, its status can also be written with the rest.
+    kind.main.frozen = &[];
+    kind
 }
 
 struct ServiceCidr;

@@ -73,13 +73,12 @@ impl Api {
         written
     }
 
-    /// The record of an object that the server makes for itself, with its status. It passes no admission.
+    /// The record of an object that the server makes for itself. It passes no admission.
     pub(crate) async fn own_record(&self, request: &Request, mut object: Value) -> Result<Record> {
-        let (status, now) = (object.take("status"), self.clock().now());
+        let now = self.clock().now();
         request.adopt(&mut object)?;
         ownership::record(request, None, &mut object, &WriteOptions::by(WriteOptions::SERVER), now).await?;
         prepare::new_object(request, &mut object, now)?;
-        object.set("status", status);
         prepare::seal(request, &mut object, now).await
     }
 

@@ -104,5 +104,7 @@ async fn addresses_and_ranges_are_canonical_and_immutable() {
     ranges
         .create(&[("cidrs[0]: 127.109.0.9/24", "cidrs[0] Invalid"), ("cidrs[1]: 127.108.0.0/24", "cidrs Invalid")])
         .await;
+    let unready = "status.conditions[0].type: Ready";
+    Cases::new(&plane, "/apis/networking.k8s.io/v1/servicecidrs", base).defaults(&[(unready, unready)]).await;
     ranges.update(&[("cidrs[0]: 127.109.0.0/25", "cidrs[0] Invalid"), ("cidrs[1]: 'fd00::/112'", "")]).await;
 }
