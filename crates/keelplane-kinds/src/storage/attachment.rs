@@ -1,10 +1,12 @@
 //! VolumeAttachment: the wish that a volume be attached to a node, and what came of it.
 
-use keelplane_object::{Fault, Meta, Value, check::Field, names, time::Time, value};
+use std::sync::Arc;
+
+use keelplane_object::{Fault, Value, check::Field, names, time::Time, value};
 
 use super::{V1, provisioning};
 use crate::{
-    Column, Habits, Kind, Strategy,
+    Column, Endpoint, Form, Habits, Kind, Strategy, Verbs,
     core::{persistent_volume, pod_spec::resources, volume::source},
 };
 
@@ -12,10 +14,23 @@ const ERRORS: [&str; 2] = ["attachError", "detachError"];
 const MAX_ERROR_BYTES: usize = 1024;
 
 pub(super) fn kind() -> Kind {
-    Kind::cluster_wide(V1, "VolumeAttachment", "volumeattachments")
-        .strategy(Attachment)
+    let mut kind = Kind::cluster_wide(V1, "VolumeAttachment", "volumeattachments");
+    kind.main.frozen = &["status"];
+    kind.strategy(Attachment)
         .habits(Habits { delete_returns_object: true, update_needs_version: true, ..Habits::default() })
-        .status(Status)
+        .subresource(Endpoint {
+            name: "status",
+            verbs: Verbs::EDIT,
+            frozen: &[
+                "metadata.annotations",
+                "metadata.finalizers",
+                "metadata.labels",
+                "metadata.ownerReferences",
+                "spec",
+            ],
+            strategy: Arc::new(Status),
+            form: Form::Object,
+        })
         .columns([
             Column::name(),
             Column::text("Attacher", "The driver that attaches the volume.", "spec.attacher").naming(),
@@ -66,10 +81,7 @@ impl Strategy for Attachment {
 struct Status;
 
 impl Strategy for Status {
-    fn prepare_update(&self, attachment: &mut Value, old: &Value, _now: Time) {
-        for key in ["annotations", "finalizers", "labels", "ownerReferences"] {
-            attachment.metadata_mut().set(key, &old.metadata()[key]);
-        }
+    fn prepare_update(&self, attachment: &mut Value, _old: &Value, _now: Time) {
         for name in ERRORS {
             // The code is behind a feature gate that is off.
             if let Some(error) = attachment.object_mut("status").get_mut(name) {
