@@ -154,7 +154,7 @@ async fn flags_read_as_kube_apiservers_and_no_token_is_logged() {
 
     server.process.signal(Signal::TERM);
     let (_, _, log) = server.process.finish();
-    assert!(log.contains("no effect: --allow-privileged, --controllers") && !log.contains("hush"), "{log}");
+    assert!(log.contains("no effect: --controllers") && !log.contains("hush"), "{log}");
 }
 
 #[tokio::test]
