@@ -23,11 +23,6 @@ pub trait Strategy: Send + Sync {
     /// kinds share has already been checked.
     fn validate(&self, _object: Field) {}
 
-    /// If not empty, the only dotted paths that a writer can come to own. `*` stands for any item of a list.
-    fn confined_to(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     /// Seconds for which a deleted object stays visible, or `None` if it has no grace period.
     fn grace_period(&self, _object: &Value, _requested: Option<i64>) -> Option<i64> {
         None

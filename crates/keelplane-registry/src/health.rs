@@ -11,7 +11,6 @@ use crate::{Api, Request, Result};
 
 impl Api {
     pub(crate) async fn components(&self, request: &Request) -> Result<Vec<Arc<Record>>> {
-        request.warnings.add("v1 ComponentStatus is deprecated in v1.19+");
         let condition = match self.store().catch_up().await {
             Ok(_) => value!({"type": "Healthy", "status": "True", "message": "ok"}),
             Err(cause) => value!({"type": "Healthy", "status": "False", "error": cause.to_string()}),

@@ -10,6 +10,7 @@ pub(crate) fn kind() -> Kind {
     let detail = |field: &'static str| move |component: &Value| Text::new(component["conditions"][0][field].text());
     let mut kind = Kind::cluster_wide("v1", "ComponentStatus", "componentstatuses")
         .short_names(&["cs"])
+        .deprecated("v1 ComponentStatus is deprecated in v1.19+")
         .verbs(Verbs(&[Verb::Get, Verb::List]))
         .columns([
             Column::name(),

@@ -91,20 +91,6 @@ impl FieldSet {
         self.edit(dotted, |set| *set = Self::default());
     }
 
-    /// Keeps only what leads to these dotted paths or lies below them. `*` stands for any item of a list.
-    pub(super) fn confine(&mut self, paths: &[&str]) {
-        if paths.contains(&"") {
-            return;
-        }
-        self.children.retain_mut(|(step, below)| {
-            let name = if let Step::Field(name) = step { name.as_str() } else { "*" };
-            let split = paths.iter().map(|path| path.split_once('.').unwrap_or((path, "")));
-            let rests: Vec<&str> = split.filter(|(first, _)| *first == name).map(|(_, rest)| rest).collect();
-            below.confine(&rests);
-            !rests.is_empty() && !below.is_empty()
-        });
-    }
-
     /// Visits each member's path in order.
     pub(super) fn visit<'a>(&'a self, path: &mut Vec<&'a Step>, visit: &mut impl FnMut(&[&Step])) {
         for (step, below) in &self.children {

@@ -82,8 +82,6 @@ pub struct Writer<'a> {
     pub schema: &'a Schema,
     /// Dotted paths that this endpoint cannot change, and so can neither own nor take from others.
     pub frozen: &'a [&'a str],
-    /// If not empty, the only dotted paths that it can change. `*` stands for any item of a list.
-    pub confined_to: &'a [&'a str],
     pub now: Time,
 }
 
@@ -237,9 +235,6 @@ impl<'a> Writer<'a> {
     fn ownable(self, mut fields: FieldSet) -> FieldSet {
         fields.remove_member("metadata");
         UNOWNED.iter().chain(self.frozen).for_each(|path| fields.remove_tree(path));
-        if !self.confined_to.is_empty() {
-            fields.confine(self.confined_to);
-        }
         fields
     }
 

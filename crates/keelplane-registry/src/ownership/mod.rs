@@ -70,7 +70,6 @@ fn writer<'a>(request: &'a Request, options: &'a WriteOptions, now: Time) -> Res
         subresource: &request.subresource,
         schema: &request.body_kind().schema,
         frozen: endpoint.strategy.unowned().unwrap_or(endpoint.frozen),
-        confined_to: request.endpoint()?.strategy.confined_to(),
         now,
     })
 }

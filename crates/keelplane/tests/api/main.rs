@@ -17,6 +17,7 @@ mod kinds;
 mod library;
 mod lists;
 mod openapi;
+mod pods;
 mod rules;
 mod scale;
 mod serving;

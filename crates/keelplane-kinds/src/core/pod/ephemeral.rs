@@ -2,7 +2,7 @@
 
 use keelplane_object::{Value, check::Field, time::Time};
 
-use super::{before, is_mirror, refuse_whole, update, validate_spec};
+use super::{before, is_mirror, keep_all_but_spec, refuse_whole, update, validate_spec};
 use crate::{Strategy, core::pod_spec, pod::by_name};
 
 const LIST: &str = "ephemeralContainers";
@@ -10,15 +10,12 @@ const LIST: &str = "ephemeralContainers";
 pub(super) struct EphemeralContainers;
 
 impl Strategy for EphemeralContainers {
-    fn confined_to(&self) -> &'static [&'static str] {
-        &["spec.ephemeralContainers"]
-    }
-
     fn prepare_update(&self, pod: &mut Value, old: &Value, _now: Time) {
         let mut spec = old["spec"].clone();
         spec.set(LIST, pod.object_mut("spec").take(LIST));
         pod_spec::drop_disabled(&mut spec);
         pod.set("spec", spec);
+        keep_all_but_spec(pod, old);
     }
 
     fn validate(&self, pod: Field) {

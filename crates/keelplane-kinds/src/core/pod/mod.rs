@@ -29,9 +29,9 @@ pub(crate) fn kind() -> Kind {
         .strategy(Pod)
         .generation(&["spec"])
         .habits(Habits { delete_returns_object: true, ..Habits::default() })
-        .subresource(Endpoint { frozen: status::FROZEN, ..part_of_spec("status", status::Status) })
-        .subresource(part_of_spec("ephemeralcontainers", ephemeral::EphemeralContainers))
-        .subresource(part_of_spec("resize", resize::Resize))
+        .subresource(edited_at("status", status::FROZEN, status::Status))
+        .subresource(edited_at("ephemeralcontainers", &[], ephemeral::EphemeralContainers))
+        .subresource(edited_at("resize", &[], resize::Resize))
         .command_at("binding", binding::kind())
         .command_at("eviction", eviction)
         .connects(&[Connect::Log, Connect::Exec, Connect::Attach, Connect::PortForward, Connect::Proxy])
@@ -48,16 +48,7 @@ pub(crate) fn kind() -> Kind {
     kind
 }
 
-/// A subresource that leaves the pod's status and metadata alone.
-fn part_of_spec(name: &'static str, strategy: impl Strategy + 'static) -> Endpoint {
-    let frozen = &[
-        "metadata.annotations",
-        "metadata.deletionTimestamp",
-        "metadata.finalizers",
-        "metadata.labels",
-        "metadata.ownerReferences",
-        "status",
-    ];
+fn edited_at(name: &'static str, frozen: &'static [&'static str], strategy: impl Strategy + 'static) -> Endpoint {
     Endpoint { name, verbs: Verbs::EDIT, frozen, strategy: Arc::new(strategy), form: Form::Object }
 }
 
@@ -116,6 +107,15 @@ fn validate_spec(pod: Field) {
 
 fn validate_padding(image: Field) {
     image.must(image.text().trim() == image.text(), "must not have leading or trailing whitespace");
+}
+
+/// For the subresources that write a part of the spec. The rest is not `frozen` there, since in Kubernetes a writer
+/// comes to own all that it sends to them.
+fn keep_all_but_spec(pod: &mut Value, old: &Value) {
+    pod.set("status", &old["status"]);
+    for field in ["annotations", "deletionTimestamp", "finalizers", "labels", "ownerReferences"] {
+        pod.metadata_mut().set(field, &old.metadata()[field]);
+    }
 }
 
 /// The value that a field had before an update.

@@ -2,7 +2,7 @@
 
 use keelplane_object::{Value, check::Field, time::Time};
 
-use super::{before, is_mirror, refuse_whole, validate_spec};
+use super::{before, is_mirror, keep_all_but_spec, refuse_whole, validate_spec};
 use crate::{Strategy, core::pod_spec, pod};
 
 const LISTS: [&str; 2] = ["containers", "initContainers"];
@@ -10,15 +10,6 @@ const LISTS: [&str; 2] = ["containers", "initContainers"];
 pub(super) struct Resize;
 
 impl Strategy for Resize {
-    fn confined_to(&self) -> &'static [&'static str] {
-        &[
-            "spec.containers.*.resizePolicy",
-            "spec.containers.*.resources",
-            "spec.initContainers.*.resizePolicy",
-            "spec.initContainers.*.resources",
-        ]
-    }
-
     fn prepare_update(&self, pod: &mut Value, old: &Value, _now: Time) {
         let (mut sent, mut spec) = (pod.take("spec"), old["spec"].clone());
         for list in LISTS {
@@ -34,6 +25,7 @@ impl Strategy for Resize {
             }
         }
         pod.set("spec", spec);
+        keep_all_but_spec(pod, old);
     }
 
     fn validate(&self, pod: Field) {
@@ -99,7 +91,8 @@ fn validate_container(spec: Field, container: Field) {
         list.entries().filter(|(name, _)| !matches!(name.as_str(), "cpu" | "memory"))
     }
     let resources = container.field("resources");
-    let mut changes_more = resources.field("claims").is_changed() || container.field("resizePolicy").is_changed();
+    // Kubernetes takes claims for a change, even where they stay the same.
+    let mut changes_more = before(resources).has("claims") || container.field("resizePolicy").is_changed();
     for side in ["requests", "limits"] {
         let (list, old) = (resources.field(side), before(resources.field(side)));
         let loses_one = old.entries().any(|(name, _)| !list.value().has(name));

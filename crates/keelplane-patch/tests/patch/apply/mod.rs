@@ -46,15 +46,7 @@ fn schema(spec_schema: &Value) -> SchemaRef {
 }
 
 fn writer<'a>(manager: &'a str, api_version: &'a str, schema: &'a SchemaRef, second: i64) -> Writer<'a> {
-    Writer {
-        manager,
-        api_version,
-        subresource: "",
-        schema,
-        frozen: &[],
-        confined_to: &[],
-        now: Time::from_unix(second, 0),
-    }
+    Writer { manager, api_version, subresource: "", schema, frozen: &[], now: Time::from_unix(second, 0) }
 }
 
 fn manifest(api_version: &str, spec: &Value) -> Value {

@@ -8,6 +8,7 @@ mod events;
 mod flow_control;
 mod namespaces;
 mod networking;
+mod nodes;
 mod quotas;
 mod rbac;
 mod revisions;
