@@ -13,6 +13,11 @@ pub trait Strategy: Send + Sync {
         None
     }
 
+    /// Warnings about a new object whose cause [`Self::prepare_create`] is about to remove.
+    fn warn_as_sent(&self, _object: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Sets what the server decides for a new object, which has its UID and `creationTimestamp` by now.
     fn prepare_create(&self, _object: &mut Value) {}
 

@@ -22,8 +22,8 @@ pub(super) async fn evict(api: &Api, request: &Request, eviction: &Value, option
     loop {
         let mut pod = api.read(&target).await?;
         deletion.check_preconditions(&target, &pod)?;
-        // A pod that takes the name of the one that was paid for is not the one to go.
         is_paid = is_paid || pay(api, &pod, deletion.dry_run).await?;
+        // A pod that takes the name of the one that was paid for is not the one to go.
         deletion.uid = deletion.uid.or(is_paid.then(|| pod.uid().into()));
         let condition = value!({
             "type": "DisruptionTarget",
@@ -87,6 +87,7 @@ fn spend(budget: &mut Value, pod_name: &str, now: Time) -> Result<()> {
             "type": "DisruptionAllowed",
             "status": "False",
             "reason": "InsufficientPods",
+            "message": "",
             "observedGeneration": &status["observedGeneration"],
         });
         pod::set_condition(budget, exhausted, now);

@@ -39,6 +39,7 @@ pub(super) fn new_object(request: &Request, object: &mut Value, now: Time) -> Re
     if request.kind().habits.records_requester {
         record_requester(object.object_mut("spec"), &request.user);
     }
+    endpoint.strategy.warn_as_sent(object).iter().for_each(|warning| request.warnings.add(warning));
     endpoint.strategy.prepare_create(object);
     validate(request, object, None)
 }

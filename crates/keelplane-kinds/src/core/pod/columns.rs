@@ -106,9 +106,9 @@ impl<'a> Summary<'a> {
         true
     }
 
-    /// The first container that waits or has ended speaks for the pod, but a completed one hides no other.
+    /// The first container that waits or has ended speaks for the pod, but a completed one hides none that runs.
     fn read_containers(&mut self, pod: &'a Value) {
-        let (mut has_running, mut failure) = (false, None);
+        let mut has_running = false;
         for container in pod["status"]["containerStatuses"].items().iter().rev() {
             self.counted.push(container);
             let (end, wait) = (&container["state"]["terminated"], container.at("state.waiting.reason").text());
@@ -116,19 +116,13 @@ impl<'a> Summary<'a> {
                 self.state = wait.into();
             } else if !end.is_null() {
                 self.state = cause_of(end);
-                failure = (end["exitCode"].int() != 0).then(|| self.state.clone()).or(failure);
             } else if container["ready"].is_true() && container["state"].has("running") {
                 has_running = true;
                 self.ready += 1;
             }
         }
-        if self.state == "Completed" {
-            self.state = match failure {
-                _ if has_running && pod::is_ready(pod) => "Running".into(),
-                Some(failure) => failure,
-                None if has_running => "NotReady".into(),
-                None => return,
-            };
+        if self.state == "Completed" && has_running {
+            self.state = if pod::is_ready(pod) { "Running" } else { "NotReady" }.into();
         }
     }
 }

@@ -1,8 +1,8 @@
 //! What the server settles when a pod is created.
 
-use keelplane_object::{Meta, Value, format_text, time::Time, value};
+use keelplane_object::{Meta, Value, time::Time, value};
 
-use super::{APP_ARMOR, defaults::items_at};
+use super::{app_armor, defaults::items_at};
 use crate::pod;
 
 pub(super) fn prepare(pod: &mut Value) {
@@ -18,8 +18,8 @@ pub(super) fn prepare(pod: &mut Value) {
     }
     let mut spec = pod.take("spec");
     resolve_label_keys(&mut spec, &pod.metadata()["labels"]);
-    adopt_app_armor_annotations(&mut spec, &pod.metadata()["annotations"]);
     pod.set("spec", spec);
+    app_armor::adopt(pod);
 }
 
 /// Writes the pod's own values for `matchLabelKeys` and `mismatchLabelKeys` into the selectors beside them.
@@ -43,34 +43,6 @@ fn narrow_selector(term: &mut Value, labels: &Value) {
         // With no selector a term matches nothing, which cannot be narrowed.
         if term.has("labelSelector") && !expressions.is_empty() {
             term.object_mut("labelSelector").array_mut("matchExpressions").extend(expressions);
-        }
-    }
-}
-
-/// Gives a container the profile that its annotation names, unless it has its own or inherits the same.
-fn adopt_app_armor_annotations(spec: &mut Value, annotations: &Value) {
-    if !annotations.entries().any(|(key, _)| key.starts_with(APP_ARMOR)) || spec["os"]["name"] == "windows" {
-        return;
-    }
-    let inherited = spec["securityContext"]["appArmorProfile"].clone();
-    for container in items_at(spec, &["containers", "ephemeralContainers", "initContainers"]) {
-        let annotation = &annotations[&*format_text!("{APP_ARMOR}{}", container["name"].text())];
-        if let Some(profile) = app_armor_profile(annotation.text()).filter(|profile| *profile != inherited) {
-            container.object_mut("securityContext").set_default("appArmorProfile", profile);
-        }
-    }
-}
-
-fn app_armor_profile(annotation: &str) -> Option<Value> {
-    /// The longest path that Linux takes.
-    const MAX_PROFILE_BYTES: usize = 4095;
-    match annotation {
-        "runtime/default" => Some(value!({"type": "RuntimeDefault"})),
-        "unconfined" => Some(value!({"type": "Unconfined"})),
-        _ => {
-            let name = annotation.strip_prefix("localhost/")?;
-            let is_valid = name.trim() == name && (1..=MAX_PROFILE_BYTES).contains(&name.len());
-            is_valid.then(|| value!({"type": "Localhost", "localhostProfile": name}))
         }
     }
 }

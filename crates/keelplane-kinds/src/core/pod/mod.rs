@@ -1,5 +1,6 @@
 //! Pod. What it shares with pod templates is in [`pod_spec`].
 
+mod app_armor;
 mod columns;
 mod creation;
 mod defaults;
@@ -17,8 +18,6 @@ use crate::{Connect, Endpoint, Form, Habits, Kind, Source, Strategy, Verbs, pod}
 
 /// Marks the stand-in for a pod that a kubelet runs from a file.
 const MIRROR: &str = "kubernetes.io/config.mirror";
-/// With a container's name, the annotation that `appArmorProfile` has replaced.
-const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 pub(crate) fn kind() -> Kind {
     let eviction = Kind::namespaced("policy/v1", "Eviction", "evictions")
@@ -59,6 +58,10 @@ impl Strategy for Pod {
         defaults::fill(pod);
     }
 
+    fn warn_as_sent(&self, pod: &Value) -> Vec<String> {
+        app_armor::warnings(pod)
+    }
+
     fn prepare_create(&self, pod: &mut Value) {
         pod_spec::drop_disabled(pod.object_mut("spec"));
         creation::prepare(pod);
@@ -94,7 +97,7 @@ impl Strategy for Pod {
 fn validate_spec(pod: Field) {
     pod_spec::validate(pod);
     let spec = pod.field("spec");
-    for list in ["containers", "initContainers", "ephemeralContainers"] {
+    for list in pod_spec::CONTAINER_LISTS {
         for image in spec.field(list).items().map(|container| container.field("image")) {
             validate_padding(image);
         }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use keelplane_object::{Value, check::Field};
 
-use super::{APP_ARMOR, MIRROR, before, validate_padding};
+use super::{MIRROR, before, validate_padding};
 use crate::{core::pod_spec, pod::by_name};
 
 const CONTAINERS: [&str; 2] = ["containers", "initContainers"];
@@ -46,7 +46,7 @@ pub(super) fn validate_annotations(pod: Field) {
     let annotations = pod.field("metadata").field("annotations");
     let removed = before(annotations).entries().filter(|(key, _)| !annotations.value().has(key));
     for (key, _) in annotations.value().entries().chain(removed) {
-        if key == MIRROR || key.starts_with(APP_ARMOR) {
+        if key == MIRROR || key.starts_with(pod_spec::annotations::CONTAINER_APPARMOR) {
             annotations.key(key).when_new().forbidden("may not be added, changed or removed once the pod exists");
         }
     }

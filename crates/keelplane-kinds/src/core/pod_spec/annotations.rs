@@ -13,7 +13,8 @@ const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 /// These two are followed by a container's name.
 const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
-const CONTAINER_APPARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+pub(crate) const CONTAINER_APPARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+pub(crate) const APPARMOR_ADVICE: &str = "deprecated since v1.30; use the \"appArmorProfile\" field instead";
 
 const LOCALHOST: &str = "localhost/";
 
@@ -80,8 +81,7 @@ pub(super) fn warn(annotations: Field, spec: Field) {
         let seccomp = key_for(CONTAINER_SECCOMP, container);
         warn_of_inert(annotations.key(&seccomp).when(lacks(container, "seccompProfile")), "1.27", "seccompProfile");
         if lacks(spec, "appArmorProfile") && lacks(container, "appArmorProfile") {
-            let why = "deprecated since v1.30; use the \"appArmorProfile\" field instead";
-            annotations.key(&key_for(CONTAINER_APPARMOR, container)).optional().warn(why);
+            annotations.key(&key_for(CONTAINER_APPARMOR, container)).optional().warn(APPARMOR_ADVICE);
         }
     }
 }

@@ -33,7 +33,7 @@ pub(crate) use warnings::warn;
 
 use super::volume;
 
-const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+pub(super) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
 /// The init, regular and ephemeral containers of a spec.
 pub(crate) fn containers(spec: &Value) -> impl Iterator<Item = &Value> {

@@ -51,7 +51,9 @@ async fn a_pod_has_defaults_that_a_template_lacks() {
             ),
         ])
         .await;
-    cases.warnings(&[("metadata.name: till.one", 1)]).await;
+    let annotated = "metadata.annotations: {container.apparmor.security.beta.kubernetes.io/app: unconfined}";
+    let agreeing = format!("{annotated}, spec.containers[0].securityContext.appArmorProfile.type: Unconfined");
+    cases.warnings(&[("metadata.name: till.one", 1), (annotated, 1), (&agreeing, 0)]).await;
 }
 
 #[tokio::test]
