@@ -28,7 +28,10 @@ impl Api {
     /// Carries out `command`, which comes from [`Request::decode`] or is otherwise of the right types.
     pub async fn command(&self, request: &Request, mut command: Value, options: &WriteOptions) -> Result<Outcome> {
         request.adopt(&mut command)?;
-        drop_server_owned(&mut command);
+        // At a subresource, a UID says which object is meant.
+        if request.subresource.is_empty() {
+            drop_server_owned(&mut command);
+        }
         ownership::record(request, None, &mut command, options, self.clock().now()).await?;
         let name = if request.name.is_empty() { Text::new(command.name()) } else { request.name.clone() };
         let attempt = Attempt { name: &name, ..Attempt::new(self, request, Operation::Create, options.dry_run) };

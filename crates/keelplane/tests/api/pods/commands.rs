@@ -21,10 +21,11 @@ async fn a_pod_is_bound_once() {
     assert_eq!(faults(&bind("", "name: till", "kind: Rack").await.expect(422)), ["target.kind", "target.name"]);
     bind("", "name: absent", "name: one").await.expect(404);
     bind("", "name: gated", "name: one").await.expect(409);
-    bind("", "name: till, uid: another", "name: one").await.expect(409);
     bind("?dryRun=All", "name: till", "name: one").await.expect(201);
-    let misnamed = value!({"metadata": {"name": "gated"}, "target": {"name": "one"}});
-    plane.post(&format!("{path}/binding"), &misnamed).await.expect(400);
+    for (metadata, code) in [("name: gated", 400), ("name: till, uid: another", 409)] {
+        let binding = value!({"metadata": fields(metadata), "target": {"name": "one"}});
+        plane.post(&format!("{path}/binding"), &binding).await.expect(code);
+    }
 
     assert_eq!(bind("", "name: till, annotations: {why: room}", "name: two").await.expect(201)["status"], "Success");
     bind("", "name: till", "name: three").await.expect(409);
