@@ -3,11 +3,13 @@
 use keelplane_object::{check::Field, ip::Family};
 
 use super::{VERSION, cells};
-use crate::{Column, Kind, Plain, Strategy};
+use crate::{Column, Kind, Strategy};
 
 pub(super) fn kind() -> Kind {
-    let mut kind =
-        Kind::cluster_wide(VERSION, "ServiceCIDR", "servicecidrs").strategy(ServiceCidr).status_alone(Plain).columns([
+    let mut kind = Kind::cluster_wide(VERSION, "ServiceCIDR", "servicecidrs")
+        .strategy(ServiceCidr)
+        .status_alone(Status)
+        .columns([
             Column::name(),
             Column::of("CIDRs", "Its ranges.", |ranges| cells::joined(ranges.at("spec.cidrs").texts(), "")),
             Column::age(),
@@ -32,6 +34,15 @@ impl Strategy for ServiceCidr {
             }
             Some(_) => _ = ranges.immutable(),
         }
+    }
+}
+
+struct Status;
+
+impl Strategy for Status {
+    /// As in Kubernetes, a writer comes to own the metadata that it sends here, though that is discarded.
+    fn unowned(&self) -> Option<&'static [&'static str]> {
+        Some(&["spec"])
     }
 }
 
