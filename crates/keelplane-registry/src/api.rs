@@ -76,7 +76,11 @@ impl Api {
     /// The resource whose records a request is answered with.
     pub fn answering_resource(&self, request: &Request) -> Arc<Resource> {
         let other = request.endpoint().ok().and_then(Endpoint::body_kind).and_then(|body| {
-            let kind = Kind { resource: request.kind().resource.clone(), ..body.clone() };
+            let mut kind = Kind { resource: request.kind().resource.clone(), ..body.clone() };
+            // The Scale of a custom kind declares its age as that kind's own tables do.
+            if let Some(age) = kind.columns.last_mut().filter(|_| request.kind().custom.is_some()) {
+                age.type_name = "date".into();
+            }
             Resource::family(vec![kind], 0, self.store()).pop()
         });
         other.unwrap_or_else(|| request.resource.clone())

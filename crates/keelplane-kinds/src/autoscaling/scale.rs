@@ -10,13 +10,11 @@ pub fn scale() -> &'static Kind {
         let count = |name, description, path: &'static str| {
             Column::new(name, "integer", description, move |scale, _| scale.at(path).int().into())
         };
-        let mut age = Column::age();
-        age.type_name = "date".into();
         Kind::namespaced("autoscaling/v1", "Scale", "scales").columns([
             Column::name(),
             count("Desired", "How many replicas are asked for.", "spec.replicas"),
             count("Available", "How many replicas there are.", "status.replicas"),
-            age,
+            Column::age(),
         ])
     });
     &SCALE

@@ -95,8 +95,14 @@ impl Annotation {
     /// Writes the annotation for `field`, unless that is empty.
     pub(super) fn put(&self, autoscaler: &mut Value, field: &Value) {
         if !field.is_empty() {
-            autoscaler.metadata_mut().object_mut("annotations").set(self.key, spell(&(self.write)(field)));
+            let json =
+                spell(&(self.write)(field)).replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
+            autoscaler.metadata_mut().object_mut("annotations").set(self.key, json);
         }
+    }
+
+    pub(super) fn is_on(&self, autoscaler: &Value) -> bool {
+        autoscaler.metadata()["annotations"].has(self.key)
     }
 
     fn remove(&self, autoscaler: &mut Value) -> Value {

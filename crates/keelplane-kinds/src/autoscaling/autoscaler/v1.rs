@@ -57,6 +57,14 @@ struct Observed;
 impl Strategy for Observed {
     fn prepare_update(&self, autoscaler: &mut Value, old: &Value, _now: Time) {
         annotations::copy(&[BEHAVIOR, METRICS], old, autoscaler);
+        // The defaults repeat a lone reading of the CPU in the annotation, which gives it an average that nobody sent.
+        if !CURRENT_METRICS.is_on(old) {
+            let readings = CURRENT_METRICS.take(autoscaler);
+            let repeated = autoscaler["status"][CURRENT_CPU].as_i64().map(|percent| cpu_reading(percent, Some("0")));
+            if repeated.as_ref() != Some(&readings) {
+                CURRENT_METRICS.put(autoscaler, &readings);
+            }
+        }
     }
 
     fn validate(&self, autoscaler: Field) {
@@ -80,9 +88,7 @@ fn to_v2(autoscaler: &mut Value) {
     spec.set("behavior", behavior);
 
     let status = autoscaler.object_mut("status");
-    let cpu = status.take(CURRENT_CPU).as_i64().map(|percent| {
-        value!([{"type": "Resource", "resource": {"name": "cpu", "current": {"averageUtilization": percent}}}])
-    });
+    let cpu = status.take(CURRENT_CPU).as_i64().map(|percent| cpu_reading(percent, None));
     status.set("currentMetrics", if readings.is_null() { cpu.into() } else { readings });
     status.set("conditions", conditions);
 }
@@ -101,6 +107,13 @@ fn from_v2(autoscaler: &mut Value) {
     BEHAVIOR.put(autoscaler, &behavior);
     CURRENT_METRICS.put(autoscaler, &readings);
     CONDITIONS.put(autoscaler, &conditions);
+}
+
+/// The `currentMetrics` of an autoscaler that reads only the CPU.
+fn cpu_reading(percent: i64, average: Option<&str>) -> Value {
+    let mut current = value!({"averageUtilization": percent});
+    current.set("averageValue", average);
+    value!([{"type": "Resource", "resource": {"name": "cpu", "current": current}}])
 }
 
 fn cpu_percent(metric: &Value, amounts: &str) -> Option<i64> {

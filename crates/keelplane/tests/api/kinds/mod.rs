@@ -1,5 +1,8 @@
 //! What is particular to each built-in kind.
 
+mod apps;
+mod autoscaling;
+mod batch;
 mod certificates;
 mod config;
 mod definitions;
@@ -9,6 +12,7 @@ mod flow_control;
 mod namespaces;
 mod networking;
 mod nodes;
+mod policy;
 mod quotas;
 mod rbac;
 mod revisions;

@@ -67,6 +67,11 @@ impl Deref for Plane {
     }
 }
 
+/// The value that a piece of YAML spells.
+pub(crate) fn from_yaml(text: &str) -> Value {
+    keelplane_object::yaml::parse(text.as_bytes()).unwrap().value
+}
+
 /// An object that has only a name.
 pub(crate) fn named(name: &str) -> Value {
     value!({"metadata": {"name": name}})
