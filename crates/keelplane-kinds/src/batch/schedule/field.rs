@@ -30,6 +30,11 @@ pub(super) struct Set {
 }
 
 impl Set {
+    /// Kubernetes takes a field of nothing but commas.
+    pub(super) fn is_empty(self) -> bool {
+        self.bits == 0
+    }
+
     pub(super) fn has(self, value: i8) -> bool {
         self.bits >> value & 1 == 1
     }

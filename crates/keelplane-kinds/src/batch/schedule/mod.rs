@@ -104,6 +104,9 @@ fn interval(text: &str) -> Result<Rhythm, String> {
 
 impl Calendar {
     fn next(&self, after: &ZonedDateTime) -> Option<ZonedDateTime> {
+        if self.minutes.is_empty() || self.hours.is_empty() {
+            return None;
+        }
         let later = |from: &ZonedDateTime, seconds| from.checked_add(SignedDuration::from_secs(seconds)).ok();
         let mut at = later(after, 60 - i64::from(after.second()))?;
         while at.year() <= after.year() + HORIZON_YEARS {
