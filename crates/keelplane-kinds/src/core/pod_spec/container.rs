@@ -22,7 +22,6 @@ pub(super) fn validate_all(spec: Field, pod: &Pod) {
     for container in regular.items() {
         validate(container, pod);
         container.field("name").distinct(&mut names);
-        container.field("restartPolicy").absent("may not be set for non-init containers");
         probes::validate(container, pod.spec);
     }
     network::distinct_host_ports(regular.items());
@@ -62,7 +61,6 @@ fn validate(container: Field, pod: &Pod) {
 
 fn validate_init(container: Field, pod: &Pod) {
     validate(container, pod);
-    container.field("restartPolicy").optional().one_of(&["Always"]);
     if is_sidecar(container.value()) {
         return probes::validate(container, pod.spec);
     }
@@ -74,7 +72,7 @@ fn validate_init(container: Field, pod: &Pod) {
 fn validate_ephemeral(container: Field, pod: &Pod) {
     validate(container, pod);
     container.field("resources").empty(NOT_FOR_EPHEMERAL);
-    let others = container.chosen(&["ports", "resizePolicy", "restartPolicy", "lifecycle"]);
+    let others = container.chosen(&["ports", "resizePolicy", "lifecycle"]);
     for (_, field) in others.chain(container.chosen(&probes::PROBES)) {
         field.forbidden(NOT_FOR_EPHEMERAL);
     }

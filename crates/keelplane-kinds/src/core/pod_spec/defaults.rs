@@ -2,7 +2,7 @@
 
 use keelplane_object::Value;
 
-use super::{CONTAINER_LISTS, image, probes, resources};
+use super::{CONTAINER_LISTS, image, is_sidecar, probes, resources};
 use crate::core::{downward, volume};
 
 /// These once stood in for `initContainers`, and an old kubelet would still obey them.
@@ -23,11 +23,10 @@ pub(crate) fn default_template(template: &mut Value) {
             metadata.take("annotations");
         }
     }
-    default(template.object_mut("spec"));
+    default_spec(template.object_mut("spec"));
 }
 
-/// Defaults a PodSpec.
-pub(crate) fn default(spec: &mut Value) {
+fn default_spec(spec: &mut Value) {
     spec.set_default("dnsPolicy", "ClusterFirst");
     spec.set_default("restartPolicy", "Always");
     spec.set_default("schedulerName", "default-scheduler");
@@ -49,6 +48,14 @@ pub(crate) fn default(spec: &mut Value) {
 pub(crate) fn drop_disabled(spec: &mut Value) {
     volume::drop_disabled(spec);
     spec.take("hostnameOverride");
+    // Only a sidecar may have a restart policy of its own.
+    for list in CONTAINER_LISTS {
+        edit_items(spec, list, |container| {
+            if list != "initContainers" || !is_sidecar(container) {
+                container.take("restartPolicy");
+            }
+        });
+    }
     edit_containers(spec, |container| {
         container.take("restartPolicyRules");
         edit_items(container, "env", |variable| edit(variable, "valueFrom", |source| drop(source.take("fileKeyRef"))));

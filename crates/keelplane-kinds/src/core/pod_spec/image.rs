@@ -24,10 +24,14 @@ pub(super) fn is_host_name(name: &str) -> bool {
 
 fn is_name(name: &str) -> bool {
     let path = name.split_once('/').filter(|(first, _)| is_registry(first)).map_or(name, |(_, path)| path);
-    path.len() <= MAX_PATH_BYTES && path.split('/').all(is_path_component)
+    let implied = if name.contains('/') { "" } else { "library/" };
+    implied.len() + path.len() <= MAX_PATH_BYTES && path.split('/').all(is_path_component)
 }
 
 fn is_registry(address: &str) -> bool {
+    if address != "localhost" && !address.contains(|each: char| matches!(each, '.' | ':' | 'A'..='Z')) {
+        return false;
+    }
     let is_port = |text: &str| !text.is_empty() && text.bytes().all(|each| each.is_ascii_digit());
     let host = address.rsplit_once(':').filter(|(_, port)| is_port(port)).map_or(address, |(host, _)| host);
     match host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {

@@ -23,7 +23,7 @@ mod windows;
 
 use std::collections::HashSet;
 
-pub(crate) use defaults::{default, default_template, drop_disabled};
+pub(crate) use defaults::{default_template, drop_disabled};
 use keelplane_object::{
     Meta, Value,
     check::{self, Field},

@@ -80,7 +80,8 @@ pub(crate) fn container_name(at: Field, resource: &str) {
 pub(crate) fn quantity(amount: Field, name: &str) {
     amount.non_negative_quantity();
     if COUNTED.contains(&name) || is_extended(name) {
-        amount.must(amount.quantity().is_whole(), "must be an integer");
+        // As in Kubernetes, this also refuses an amount whose thousandths do not fit in 64 bits.
+        amount.must(amount.quantity().milli_value() % 1000 == 0, "must be an integer");
     }
 }
 

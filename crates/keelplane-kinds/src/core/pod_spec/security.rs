@@ -146,7 +146,11 @@ fn is_sysctl(name: &str) -> bool {
 
 /// The field of the spec which, if true, would make this parameter the host's own.
 fn host_switch(sysctl: &str) -> Option<&'static str> {
-    let dotted = sysctl.replace('/', ".");
+    // The first separator is the separator. The other sign is then part of a word.
+    let dotted = match sysctl.matches(['.', '/']).next() {
+        Some("/") => sysctl.split('/').map(|word| word.replace('.', "/")).collect::<Vec<_>>().join("."),
+        _ => sysctl.to_owned(),
+    };
     if dotted.starts_with("net.") {
         return Some("hostNetwork");
     }
