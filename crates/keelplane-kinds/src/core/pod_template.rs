@@ -3,19 +3,19 @@
 use keelplane_object::{Value, check::Field, time::Time};
 
 use super::pod_spec;
-use crate::{Column, Habits, Kind, Strategy};
+use crate::{Column, Habits, Kind, Strategy, workload::columns};
 
 pub(crate) fn kind() -> Kind {
     Kind::namespaced("v1", "PodTemplate", "podtemplates")
         .strategy(PodTemplate)
         .generation(&["template"])
         .habits(Habits { delete_returns_object: true, ..Habits::default() })
-        .columns([
-            Column::name(),
-            Column::of("Containers", "The names of the containers.", |it| of_each_container(it, "name")),
-            Column::of("Images", "The images of the containers.", |it| of_each_container(it, "image")),
-            Column::of("Pod Labels", "The labels that the pods get.", labels),
-        ])
+        .columns([Column::name()])
+        .columns(columns::containers("template.spec.containers").map(|mut column| {
+            column.priority = 0;
+            column
+        }))
+        .columns([columns::labels("Pod Labels", "The labels that the pods get.", "template.metadata.labels")])
 }
 
 struct PodTemplate;
@@ -38,15 +38,4 @@ impl Strategy for PodTemplate {
         pod_spec::validate_template(template);
         pod_spec::warn(template.when_new());
     }
-}
-
-fn of_each_container(object: &Value, key: &str) -> String {
-    let containers = object.at("template.spec.containers").items();
-    containers.iter().map(|container| container[key].text()).collect::<Vec<_>>().join(",")
-}
-
-fn labels(object: &Value) -> String {
-    let labels = object.at("template.metadata.labels").entries();
-    let pairs: Vec<_> = labels.map(|(key, value)| format!("{key}={}", value.text())).collect();
-    if pairs.is_empty() { "<none>".into() } else { pairs.join(",") }
 }

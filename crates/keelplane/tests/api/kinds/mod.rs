@@ -13,6 +13,7 @@ mod flow_control;
 mod namespaces;
 mod networking;
 mod nodes;
+mod pod_specs;
 mod policy;
 mod quotas;
 mod rbac;
