@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use keelplane_object::Text;
+use keelplane_object::{Text, names};
 
 /// An authenticated identity.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,23 @@ impl User {
     pub const MASTERS: &str = "system:masters";
     /// The group of everyone who presented valid credentials.
     pub const AUTHENTICATED: &str = "system:authenticated";
+    /// The name of whoever presents none.
+    pub const ANONYMOUS: &str = "system:anonymous";
+    pub const UNAUTHENTICATED: &str = "system:unauthenticated";
+
+    /// A user whom someone else vouches for. It counts as authenticated, unless it is said not to be.
+    pub fn named(name: &str, uid: &str, groups: Vec<Text>) -> Self {
+        if name == Self::ANONYMOUS || groups.iter().any(|group| group == Self::UNAUTHENTICATED) {
+            return Self { name: name.into(), uid: uid.into(), groups, ..Self::default() };
+        }
+        Self::authenticated(name, uid, groups)
+    }
+
+    /// The namespace and name of the ServiceAccount that a user name stands for, if any.
+    pub fn service_account(user_name: &str) -> Option<(&str, &str)> {
+        let account = user_name.strip_prefix("system:serviceaccount:")?.split_once(':');
+        account.filter(|(namespace, name)| names::dns_label(namespace).is_ok() && names::dns_subdomain(name).is_ok())
+    }
 
     /// A user who presented valid credentials.
     pub fn authenticated(name: &str, uid: &str, groups: impl IntoIterator<Item = impl Into<Text>>) -> Self {
@@ -31,7 +48,7 @@ impl User {
 
     /// Whoever presents no credentials.
     pub fn anonymous() -> Self {
-        Self { name: "system:anonymous".into(), groups: vec!["system:unauthenticated".into()], ..Self::default() }
+        Self { name: Self::ANONYMOUS.into(), groups: vec![Self::UNAUTHENTICATED.into()], ..Self::default() }
     }
 
     /// The server, when it writes on its own behalf.

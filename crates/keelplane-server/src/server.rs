@@ -29,9 +29,9 @@ impl Server {
     ) -> Result<Self, PkiError> {
         let addresses = [listener.address().ip(), api.network().advertised.ip(), api.network().own_address()];
         let identity = authority.serving_identity(&addresses)?;
-        let tls = net::tls::acceptor(identity, authenticator.client_cas.subjects())?;
+        let tls = net::tls::acceptor(identity, authenticator.subjects())?;
         let stopping = CancellationToken::new();
-        let stack = Arc::new(Stack { authenticator, rest: Rest::new(api, stopping.clone()) });
+        let stack = Arc::new(Stack { authenticator, rest: Rest::new(api.clone(), stopping.clone()), api });
         let listener = Arc::new(listener);
         let accepting = tokio::spawn(net::serve(listener.clone(), tls, stack, stopping.clone()));
         Ok(Self { listener, stopping, accepting })

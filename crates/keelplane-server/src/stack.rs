@@ -4,21 +4,20 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use http::header::{CACHE_CONTROL, HeaderName, HeaderValue};
-use http::{HeaderMap, Request, Response};
+use http::header::{CACHE_CONTROL, HeaderValue};
+use http::{Request, Response};
 use hyper::body::Incoming;
-use keelplane_object::{Reason, Status};
-use keelplane_registry::User;
+use keelplane_object::Status;
+use keelplane_registry::{Api, User};
 
-use crate::authn::{Authenticator, Peer};
+use crate::authn::{Authenticator, Peer, impersonate};
 use crate::body::Body;
 use crate::rest::{self, Rest};
-
-const IMPERSONATE_USER: HeaderName = HeaderName::from_static("impersonate-user");
 
 /// The layers that all connections share.
 pub(crate) struct Stack {
     pub(crate) authenticator: Authenticator,
+    pub(crate) api: Api,
     pub(crate) rest: Rest,
 }
 
@@ -36,17 +35,8 @@ impl Stack {
     /// One line per layer. Each may refuse the request, and sees only what those above it let through.
     fn admit(&self, request: &mut Request<Incoming>, peer: &Peer) -> Result<Arc<User>, Status> {
         let user = self.authenticator.authenticate(peer, request.headers_mut())?;
-        refuse_impersonation(request.headers())?;
-        Ok(user)
+        impersonate(&self.api, user, request.headers_mut())
     }
-}
-
-/// To ignore `kubectl --as` would run the request with the caller's own, usually greater, rights.
-fn refuse_impersonation(headers: &HeaderMap) -> Result<(), Status> {
-    if headers.contains_key(IMPERSONATE_USER) {
-        return Err(Status::new(Reason::Forbidden, "this server does not support impersonation"));
-    }
-    Ok(())
 }
 
 /// The stack as one connection sees it.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use keelplane_object::time::Clock;
 use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Network};
-use keelplane_server::{Authenticator, Authority, ClientCas, Listener, Server, TokenFile};
+use keelplane_server::{Authenticator, Authority, ClientCas, FrontProxy, Listener, ProxyHeaders, Server, TokenFile};
 use keelplane_store::Store;
 
 use crate::error::{Cause, Error};
@@ -22,6 +22,7 @@ pub struct Builder {
     cert_dir: Option<PathBuf>,
     client_ca_file: Option<PathBuf>,
     token_auth_file: Option<PathBuf>,
+    front_proxy: Option<(PathBuf, ProxyHeaders)>,
     anonymous_auth: bool,
     authorization: AuthorizationMode,
     admission_plugins: Vec<(String, bool)>,
@@ -40,6 +41,7 @@ impl Builder {
             cert_dir: None,
             client_ca_file: None,
             token_auth_file: None,
+            front_proxy: None,
             anonymous_auth: true,
             authorization: AuthorizationMode::default(),
             admission_plugins: Vec::new(),
@@ -81,6 +83,11 @@ impl Builder {
     /// Accepts the bearer tokens in this file, whose lines are `token,name,uid,"group,group"`.
     pub fn token_auth_file(self, file: impl Into<PathBuf>) -> Self {
         Self { token_auth_file: Some(file.into()), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn front_proxy(self, ca_file: impl Into<PathBuf>, headers: ProxyHeaders) -> Self {
+        Self { front_proxy: Some((ca_file.into(), headers)), ..self }
     }
 
     /// Whether a request with no credentials is `system:anonymous`, as by default, or gets 401.
@@ -142,7 +149,8 @@ impl Builder {
         let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
         let authority = Authority::load(cert_dir)?;
         let admits_anonymous = self.anonymous_auth && self.authorization != AuthorizationMode::AlwaysAllow;
-        let authenticator = Authenticator::new(self.client_cas(&authority)?, self.tokens()?, admits_anonymous);
+        let authenticator = Authenticator::new(self.client_cas(&authority)?, self.tokens()?, admits_anonymous)
+            .behind(self.trusted_proxy()?);
         let listener = Listener::bind(self.address).map_err(|error| Cause::Listen(self.address, error))?;
         let network = self.network(listener.address())?;
         let clock = Clock::default();
@@ -170,6 +178,13 @@ impl Builder {
             cas.add(&read(file)?).map_err(|problem| Cause::ClientCa(file.clone(), problem))?;
         }
         Ok(cas)
+    }
+
+    fn trusted_proxy(&self) -> Result<Option<FrontProxy>, Cause> {
+        let Some((file, headers)) = self.front_proxy.clone() else { return Ok(None) };
+        let mut cas = ClientCas::default();
+        cas.add(&read(&file)?).map_err(|problem| Cause::ClientCa(file, problem))?;
+        Ok(Some(FrontProxy { cas, headers }))
     }
 
     fn tokens(&self) -> Result<TokenFile, Cause> {

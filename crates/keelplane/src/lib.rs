@@ -21,4 +21,6 @@ pub use builder::Builder;
 pub use error::Error;
 #[doc(hidden)]
 pub use keelplane_registry::AuthorizationMode;
+#[doc(hidden)]
+pub use keelplane_server::ProxyHeaders;
 pub use plane::ControlPlane;

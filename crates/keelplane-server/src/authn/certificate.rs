@@ -12,7 +12,7 @@ use x509_parser::asn1_rs::{Oid, oid};
 use x509_parser::oid_registry::{OID_X509_COMMON_NAME, OID_X509_ORGANIZATION_NAME};
 use x509_parser::prelude::{ASN1Time, X509Certificate};
 
-use super::{Verdict, chain};
+use super::chain;
 use crate::pki::Authority;
 
 /// Kubernetes' subject attribute for a user's UID.
@@ -21,6 +21,7 @@ const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
 const MALFORMED: &str = "holds a malformed certificate";
 
 /// The authorities whose certificates name a user.
+#[derive(Default)]
 pub struct ClientCas(Vec<CertificateDer<'static>>);
 
 impl ClientCas {
@@ -40,45 +41,29 @@ impl ClientCas {
         Ok(())
     }
 
-    pub(crate) fn subjects(&self) -> Vec<DistinguishedName> {
+    pub(super) fn subjects(&self) -> Vec<DistinguishedName> {
         parse(&self.0).into_iter().flatten().map(|root| root.subject().as_raw().to_vec().into()).collect()
     }
 
-    /// Judges the certificates of a connection, once for all of its requests.
-    pub(crate) fn identify(&self, presented: &[CertificateDer<'_>]) -> Peer {
-        self.verify(presented).unwrap_or_else(|reason| {
-            tracing::info!(reason, "a client certificate was not accepted");
-            Peer::Untrusted
-        })
-    }
-
-    fn verify(&self, presented: &[CertificateDer<'_>]) -> Result<Peer, &'static str> {
+    /// `None` if there is no certificate, or a good one with no common name. The error says why it is not trusted.
+    pub(super) fn verify(&self, presented: &[CertificateDer<'_>]) -> Result<Option<Holder>, &'static str> {
         let presented = parse(presented)?;
-        let Some((leaf, intermediates)) = presented.split_first() else { return Ok(Peer::Nameless) };
+        let Some((leaf, intermediates)) = presented.split_first() else { return Ok(None) };
         let until = chain::verify(leaf, intermediates, &parse(&self.0)?, ASN1Time::now())?;
-        Ok(user(leaf)?.map_or(Peer::Nameless, |user| Peer::Trusted { user: Arc::new(user), until }))
+        Ok(user(leaf)?.map(|user| Holder { user: Arc::new(user), until }))
     }
 }
 
-/// What a connection's certificate proved.
-pub(crate) enum Peer {
-    /// There is no certificate, or a good one with no common name.
-    Nameless,
-    Untrusted,
-    Trusted {
-        user: Arc<User>,
-        until: ASN1Time,
-    },
+/// The holder of a trusted certificate.
+pub(super) struct Holder {
+    pub(super) user: Arc<User>,
+    until: ASN1Time,
 }
 
-impl Peer {
-    pub(super) fn verdict(&self) -> Verdict {
-        match self {
-            Self::Nameless => Verdict::Absent,
-            // A connection may outlive its certificate.
-            Self::Trusted { user, until } if ASN1Time::now() <= *until => Verdict::Accepted(user.clone()),
-            Self::Trusted { .. } | Self::Untrusted => Verdict::Rejected,
-        }
+impl Holder {
+    /// A connection may outlive its certificate.
+    pub(super) fn is_in_date(&self) -> bool {
+        ASN1Time::now() <= self.until
     }
 }
 

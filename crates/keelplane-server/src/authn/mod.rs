@@ -7,6 +7,9 @@
 mod bearer;
 mod certificate;
 mod chain;
+mod extras;
+mod front_proxy;
+mod impersonation;
 mod token_file;
 
 use std::sync::Arc;
@@ -14,14 +17,18 @@ use std::sync::Arc;
 use http::HeaderMap;
 use keelplane_object::{Reason, Status};
 use keelplane_registry::User;
+use rustls::{DistinguishedName, pki_types::CertificateDer};
 
 pub use certificate::ClientCas;
-pub(crate) use certificate::Peer;
+use certificate::Holder;
+pub use front_proxy::{FrontProxy, ProxyHeaders};
+pub(crate) use impersonation::impersonate;
 pub use token_file::{TokenFile, TokenFileError};
 
 /// The credentials that a server accepts.
 pub struct Authenticator {
-    pub(crate) client_cas: ClientCas,
+    client_cas: ClientCas,
+    front_proxy: Option<FrontProxy>,
     tokens: TokenFile,
     anonymous: Option<Arc<User>>,
 }
@@ -29,12 +36,34 @@ pub struct Authenticator {
 impl Authenticator {
     /// Accepts certificates from `client_cas`, these `tokens`, and if `anonymous` also requests with neither.
     pub fn new(client_cas: ClientCas, tokens: TokenFile, anonymous: bool) -> Self {
-        Self { client_cas, tokens, anonymous: anonymous.then(|| Arc::new(User::anonymous())) }
+        Self { client_cas, front_proxy: None, tokens, anonymous: anonymous.then(|| Arc::new(User::anonymous())) }
+    }
+
+    /// Also believes what this proxy says of its users.
+    pub fn behind(self, front_proxy: Option<FrontProxy>) -> Self {
+        Self { front_proxy, ..self }
+    }
+
+    /// The authorities whose certificates a client is asked for.
+    pub(crate) fn subjects(&self) -> Vec<DistinguishedName> {
+        let proxy_cas = self.front_proxy.iter().map(|proxy| &proxy.cas);
+        [&self.client_cas].into_iter().chain(proxy_cas).flat_map(ClientCas::subjects).collect()
+    }
+
+    /// Judges the certificates of a connection, once for all of its requests.
+    pub(crate) fn identify(&self, presented: &[CertificateDer<'_>]) -> Peer {
+        let proxy = self.front_proxy.as_ref().and_then(|proxy| proxy.identify(presented));
+        let client = self.client_cas.verify(presented);
+        if let (Err(reason), None) = (&client, &proxy) {
+            tracing::info!(reason, "a client certificate was not accepted");
+        }
+        Peer { client, proxy }
     }
 
     /// Names the sender of a request, and takes its tokens out of `headers`.
     pub(crate) fn authenticate(&self, peer: &Peer, headers: &mut HeaderMap) -> Result<Arc<User>, Status> {
         let verdicts = [
+            self.front_proxy.as_ref().map_or(Verdict::Absent, |front| front.take_user(peer.proxy.as_ref(), headers)),
             peer.verdict(),
             bearer::take_from_authorization(headers, |token| self.review(token)),
             bearer::take_from_websocket_protocols(headers, |token| self.review(token)),
@@ -52,6 +81,22 @@ impl Authenticator {
 
     fn review(&self, token: &[u8]) -> Verdict {
         self.tokens.user(token).map_or(Verdict::Rejected, Verdict::Accepted)
+    }
+}
+
+/// What a connection's certificate proved.
+pub(crate) struct Peer {
+    client: Result<Option<Holder>, &'static str>,
+    proxy: Option<Holder>,
+}
+
+impl Peer {
+    fn verdict(&self) -> Verdict {
+        match &self.client {
+            Ok(None) => Verdict::Absent,
+            Ok(Some(holder)) if holder.is_in_date() => Verdict::Accepted(holder.user.clone()),
+            _ => Verdict::Rejected,
+        }
     }
 }
 

@@ -29,8 +29,9 @@ impl FromStr for TokenFile {
     type Err = TokenFileError;
 
     fn from_str(text: &str) -> Result<Self, TokenFileError> {
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
         let mut users = HashMap::new();
-        for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+        for (line, text) in (1..).zip(lines.map(str::trim)) {
             if text.is_empty() || text.starts_with('#') {
                 continue;
             }
@@ -87,6 +88,7 @@ mod tests {
             "t,ann,7,\"a,b\"",
             "\u{feff}t,ann,7,\"a,b\"\r\n",
             "\n# token,user,uid\n\nt,ann,7,\"a,b\"\n  \n",
+            "u,bob,8,c\rt,ann,7,\"a,b\"\r",
             " t , ann , 7 , \"a, b\" ",
             "\"t\",\"ann\",\"7\",\"a,b\",,",
             "t,old,1\n,nobody,2\nt,ann,7,\"a,b\"",

@@ -46,7 +46,7 @@ async fn converse(socket: Socket, tls: TlsAcceptor, stack: Arc<Stack>, stopping:
     let stream = stream??;
 
     let (_, session) = stream.get_ref();
-    let peer = stack.authenticator.client_cas.identify(session.peer_certificates().unwrap_or_default());
+    let peer = stack.authenticator.identify(session.peer_certificates().unwrap_or_default());
     let service = Service::new(stack, peer);
     // Boxed, so that a connection holds the state of only the protocol that it speaks.
     match session.alpn_protocol() {

@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::admission::Admission;
 use super::authorization::Authorization;
+use super::front_proxy::FrontProxy;
 use super::network::Network;
 use super::syntax;
 
@@ -60,20 +61,18 @@ pub(crate) struct Serve {
     pub(super) network: Network,
 
     #[command(flatten)]
+    pub(super) front_proxy: FrontProxy,
+
+    #[command(flatten)]
     pub(super) inert: Inert,
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 12] = [
+const INERT: [&str; 7] = [
     "controllers",
     "etcd-servers",
     "proxy-client-cert-file",
     "proxy-client-key-file",
-    "requestheader-allowed-names",
-    "requestheader-client-ca-file",
-    "requestheader-extra-headers-prefix",
-    "requestheader-group-headers",
-    "requestheader-username-headers",
     "service-account-issuer",
     "service-account-key-file",
     "service-account-signing-key-file",

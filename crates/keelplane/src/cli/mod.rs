@@ -3,6 +3,7 @@
 mod admission;
 mod authorization;
 pub(crate) mod flags;
+mod front_proxy;
 mod network;
 pub(crate) mod serve;
 mod syntax;

@@ -1,7 +1,8 @@
 //! Who a request is taken to come from.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use keelplane::ControlPlane;
+use keelplane::{ControlPlane, ProxyHeaders};
+use keelplane_object::value;
 use rcgen::{
     BasicConstraints, CertificateParams, CustomExtension, DistinguishedName, DnType, ExtendedKeyUsagePurpose,
     GeneralSubtree, IsCa, Issuer, KeyPair, KeyUsagePurpose, NameConstraints, PublicKeyData, SigningKey, date_time_ymd,
@@ -88,9 +89,48 @@ async fn anonymous_requests_can_be_turned_off() {
 }
 
 #[tokio::test]
-async fn impersonation_is_refused_and_not_ignored() {
+async fn impersonation_needs_a_right_to_each_part() {
     let plane = Plane::start().await;
-    plane.get(CONFIGMAPS).header("impersonate-user", "alice").await.expect(403);
+    let as_erin = |user| plane.get(CONFIGMAPS).user(user).header("impersonate-user", "erin");
+    assert_eq!(who(as_erin("admin")).await, "erin");
+    assert_eq!(who(as_erin("admin").header("impersonate-group", "system:masters")).await, "masters");
+    assert_eq!(who(plane.get(CONFIGMAPS).header("impersonate-group", "red")).await, "400");
+
+    let refused = async |call: Call| call.await.expect(403)["details"]["kind"].text().to_owned();
+    assert_eq!(refused(as_erin("alice")).await, "users");
+    let rule = value!({"verbs": ["impersonate"], "apiGroups": [""], "resources": ["users"], "resourceNames": ["erin"]});
+    plane.grant("", "as-erin", [rule]).await;
+    assert_eq!(refused(as_erin("alice")).await, "configmaps");
+    for (header, resource) in [("group", "groups"), ("uid", "uids"), ("extra-team", "userextras")] {
+        assert_eq!(
+            refused(as_erin("alice").header(&format!("impersonate-{header}"), "system:masters")).await,
+            resource
+        );
+    }
+    let account = plane.get(CONFIGMAPS).user("alice").header("impersonate-user", "system:serviceaccount:default:erin");
+    assert_eq!(refused(account).await, "serviceaccounts");
+}
+
+#[tokio::test]
+async fn only_a_trusted_proxy_may_name_a_user() {
+    let ca = Holder::new("proxies", None, &[CA]);
+    let [allowed_names, username, group] = ["gate", "X-User", "X-Group"].map(|each| vec![each.to_owned()]);
+    let (bundle, headers) = (file(&ca.chain), ProxyHeaders { allowed_names, username, group, ..Default::default() });
+    let plane = Plane::start_with(ControlPlane::builder().front_proxy(bundle.path(), headers)).await;
+    let gate = Holder::new("gate", Some(&ca), &[]).client(&plane);
+    assert_eq!(who(gate.get(CONFIGMAPS).header("x-user", "dana")).await, "dana");
+    assert_eq!(who(gate.get(CONFIGMAPS)).await, "401");
+    for (client, user) in [
+        (gate, "masters"),
+        (Holder::new("other", Some(&ca), &[]).client(&plane), "401"),
+        (Holder::new("gate", None, &[]).client(&plane), "401"),
+        (plane.anonymous(), "system:anonymous"),
+    ] {
+        assert_eq!(
+            who(client.get(CONFIGMAPS).header("x-user", "dana").header("x-group", "system:masters")).await,
+            user
+        );
+    }
 }
 
 #[tokio::test]
