@@ -13,11 +13,9 @@ use std::sync::Arc;
 
 use keelplane_object::{Meta, Text, Value, check::Field, names, time::Time};
 
+use super::pod_spec::MIRROR;
 use super::{binding, pod_spec};
 use crate::{Connect, Endpoint, Form, Habits, Kind, Source, Strategy, Verbs, pod};
-
-/// Marks the stand-in for a pod that a kubelet runs from a file.
-const MIRROR: &str = "kubernetes.io/config.mirror";
 
 pub(crate) fn kind() -> Kind {
     let eviction = Kind::namespaced("policy/v1", "Eviction", "evictions")

@@ -7,7 +7,8 @@ use keelplane_object::{Value, check::Field, json, value};
 use super::{container_fields, containers, tolerations};
 use crate::core::volume::path;
 
-const MIRROR: &str = "kubernetes.io/config.mirror";
+/// Marks the copy of a static pod, which a kubelet runs from a file.
+pub(crate) const MIRROR: &str = "kubernetes.io/config.mirror";
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";

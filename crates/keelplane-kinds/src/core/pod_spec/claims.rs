@@ -9,8 +9,10 @@ pub(super) fn validate<'a>(claims: Field<'a>) -> HashSet<&'a str> {
     let mut seen = HashSet::new();
     for claim in claims.items() {
         let name = claim.field("name").required();
-        name.when(!seen.contains(name.text())).is(names::dns_label);
-        name.distinct(&mut seen);
+        match seen.insert(name.text()) {
+            true => name.is(names::dns_label),
+            false => name.refuse(Fault::Duplicate),
+        };
         let mut count = 0;
         for (_, source) in claim.chosen(&["resourceClaimName", "resourceClaimTemplateName"]) {
             source.is(names::dns_subdomain);

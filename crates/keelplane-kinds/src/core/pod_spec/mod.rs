@@ -23,6 +23,7 @@ mod windows;
 
 use std::collections::HashSet;
 
+pub(crate) use annotations::MIRROR;
 pub(crate) use defaults::{default_template, drop_disabled};
 use keelplane_object::{
     Meta, Value,
@@ -50,7 +51,10 @@ pub(crate) fn validate(pod: Field) {
     let (annotations, spec) = (pod.field("metadata").field("annotations"), pod.field("spec"));
     annotations::validate(annotations, spec);
     annotations::agree_with_fields(annotations.value(), spec.when(!pod.is_update()));
-    validate_spec(spec, pod.value().name());
+    let is_static = annotations.value().has(MIRROR);
+    let has_claims = spec.value().has("resourceClaims");
+    pod.key("").when(is_static && has_claims).forbidden("static pods do not support resource claims");
+    validate_spec(spec, pod.value().name(), &claims::validate(spec.field("resourceClaims").when(!is_static)));
 }
 
 /// Checks a PodTemplateSpec.
@@ -62,15 +66,14 @@ pub(crate) fn validate_template(template: Field) {
     check::annotations(annotations);
     annotations::validate(annotations, spec);
     annotations::agree_with_fields(annotations.value(), spec);
-    validate_spec(spec, "");
+    validate_spec(spec, "", &claims::validate(spec.field("resourceClaims")));
     spec.field("ephemeralContainers").absent("ephemeral containers not allowed in pod template");
 }
 
-fn validate_spec(spec: Field, pod_name: &str) {
+fn validate_spec(spec: Field, pod_name: &str, claims: &HashSet<&str>) {
     let volumes = volume::validate(spec.field("volumes"), pod_name);
-    let claims = claims::validate(spec.field("resourceClaims"));
-    container::validate_all(spec, &container::Pod { spec: spec.value(), volumes, claims: &claims });
-    resources::validate_pod_level(spec, &claims);
+    container::validate_all(spec, &container::Pod { spec: spec.value(), volumes, claims });
+    resources::validate_pod_level(spec, claims);
     resources::overhead(spec.field("overhead"));
     network::validate(spec);
     security::validate_pod(spec);

@@ -244,3 +244,13 @@ async fn only_a_changed_template_is_a_new_generation_and_is_warned_of_again() {
         assert_eq!((answer.expect(200).generation(), answer.headers.contains_key("warning")), (generation, is_warned));
     }
 }
+
+#[tokio::test]
+async fn a_static_pod_has_no_resource_claims() {
+    let plane = Plane::start().await;
+    let pod = "
+metadata: {name: etcd, annotations: {kubernetes.io/config.mirror: sum}}
+spec: {nodeName: first, containers: [{name: a, image: a}]}";
+    let table = [("", ""), ("spec.resourceClaims: [{name: gpu, resourceClaimName: shared}]", "[] Forbidden")];
+    Cases::new(&plane, "/api/v1/namespaces/default/pods", pod).create(&table).await;
+}
