@@ -4,6 +4,7 @@ mod decisions;
 mod defaults;
 mod escalation;
 mod reviews;
+mod routes;
 
 use keelplane_object::{Value, value};
 
