@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use http::header::{CACHE_CONTROL, HeaderValue};
-use http::{Request, Response};
+use http::{Method, Request, Response};
 use hyper::body::Incoming;
 use keelplane_object::Status;
 use keelplane_registry::{Api, User};
@@ -23,10 +23,15 @@ pub(crate) struct Stack {
 
 impl Stack {
     async fn answer(&self, mut request: Request<Incoming>, peer: &Peer) -> Response<Body> {
+        let is_head = request.method() == Method::HEAD;
         let mut response = match self.admit(&mut request, peer) {
             Ok(user) => self.rest.handle(request, user).await,
             Err(status) => rest::refuse(request, &status).await,
         };
+        // Over HTTP/2, hyper would send it, and the client would reset the stream.
+        if is_head {
+            *response.body_mut() = Vec::new().into();
+        }
         // Answers depend on who asked and may hold Secrets, so no proxy may share them.
         response.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache, private"));
         response
