@@ -2,6 +2,7 @@
 
 pub mod apiextensions;
 mod apps;
+mod authentication;
 mod authorization;
 mod autoscaling;
 mod batch;
@@ -44,6 +45,7 @@ pub fn builtin() -> Vec<Kind> {
     let groups = [
         apiextensions::kinds,
         apps::kinds,
+        authentication::kinds,
         authorization::kinds,
         autoscaling::kinds,
         batch::kinds,

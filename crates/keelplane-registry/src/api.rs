@@ -7,8 +7,8 @@ use keelplane_object::{Status, time::Clock};
 use keelplane_store::Store;
 
 use crate::{
-    AdmissionConfig, AuthorizationMode, Catalog, Network, Request, Resource, Result, User, admission::Chain, bootstrap,
-    derived::Derived, rbac::Policy,
+    AdmissionConfig, AuthorizationMode, Catalog, Network, Request, Resource, Result, Tokens, User, admission::Chain,
+    bootstrap, derived::Derived, rbac::Policy,
 };
 
 /// How an [`Api`] behaves.
@@ -18,6 +18,7 @@ pub struct Config {
     pub authorization: AuthorizationMode,
     pub clock: Clock,
     pub network: Network,
+    pub tokens: Tokens,
 }
 
 /// The verbs of the API, over one store. Clones share it.
@@ -63,6 +64,10 @@ impl Api {
 
     pub fn network(&self) -> &Network {
         &self.0.config.network
+    }
+
+    pub fn tokens(&self) -> &Tokens {
+        &self.0.config.tokens
     }
 
     pub fn store(&self) -> &Store {

@@ -21,6 +21,7 @@ mod request;
 mod resource;
 mod scale;
 mod selection;
+mod tokens;
 mod user;
 mod verbs;
 
@@ -38,6 +39,7 @@ pub use options::{
 };
 pub use request::{Request, Warnings};
 pub use resource::Resource;
+pub use tokens::{Signatures, StaticTokens, TokenPolicy, Tokens};
 pub use user::User;
 pub use verbs::{Deletion, Listing, Watch, WatchEvent, Written};
 

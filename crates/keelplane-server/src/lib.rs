@@ -11,7 +11,9 @@ mod rest;
 mod server;
 mod stack;
 
-pub use authn::{Authenticator, ClientCas, FrontProxy, ProxyHeaders, TokenFile, TokenFileError};
+pub use authn::{
+    Authenticator, ClientCas, FrontProxy, Keyring, ProxyHeaders, PublicKey, SigningKey, TokenFile, TokenFileError,
+};
 pub use net::Listener;
 pub use pki::{Authority, PkiError};
 pub use server::Server;

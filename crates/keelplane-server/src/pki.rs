@@ -18,8 +18,11 @@ use rcgen::{
 use rustls::pki_types::CertificateDer;
 use tempfile::NamedTempFile;
 
+use crate::authn::SigningKey;
+
 const CERTIFICATE_FILE: &str = "ca.crt";
 const KEY_FILE: &str = "ca.key";
+const TOKEN_KEY_FILE: &str = "service-account.key";
 const KUBECONFIG_FILE: &str = "admin.kubeconfig";
 
 const DAY: Duration = Duration::from_hours(24);
@@ -133,6 +136,23 @@ impl Authority {
         let key = KeyPair::generate()?;
         Ok(Identity { certificate: params.signed_by(&key, &self.issuer)?, key })
     }
+}
+
+/// Reads the key for ServiceAccount tokens in `folder`, or makes one and keeps it there.
+pub(crate) fn token_key(folder: Option<&Path>) -> Result<SigningKey, PkiError> {
+    let path = folder.unwrap_or(Path::new("")).join(TOKEN_KEY_FILE);
+    let kept = folder.map(|_| read_if_present(path.clone())).transpose()?.flatten();
+    let pem = match kept {
+        Some(pem) => pem,
+        None => {
+            let pem = KeyPair::generate()?.serialize_pem();
+            if let Some(folder) = folder {
+                create_durably(folder, &path, &pem).map_err(|cause| PkiError::Write { path: path.clone(), cause })?;
+            }
+            pem
+        }
+    };
+    SigningKey::from_pem(&pem).map_err(|problem| PkiError::Unusable { path, problem })
 }
 
 fn template(common_name: &str, alternative_names: Vec<String>, days: u32) -> Result<CertificateParams, rcgen::Error> {

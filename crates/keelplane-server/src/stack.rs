@@ -39,7 +39,7 @@ impl Stack {
 
     /// One line per layer. Each may refuse the request, and sees only what those above it let through.
     fn admit(&self, request: &mut Request<Incoming>, peer: &Peer) -> Result<Arc<User>, Status> {
-        let user = self.authenticator.authenticate(peer, request.headers_mut())?;
+        let user = self.authenticator.authenticate(&self.api, peer, request.headers_mut())?;
         impersonate(&self.api, user, request.headers_mut())
     }
 }

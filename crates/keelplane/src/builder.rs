@@ -3,11 +3,15 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use keelplane_object::time::Clock;
-use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Network};
-use keelplane_server::{Authenticator, Authority, ClientCas, FrontProxy, Listener, ProxyHeaders, Server, TokenFile};
+use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Network, TokenPolicy, Tokens};
+use keelplane_server::{
+    Authenticator, Authority, ClientCas, FrontProxy, Keyring, Listener, ProxyHeaders, PublicKey, Server, SigningKey,
+    TokenFile,
+};
 use keelplane_store::Store;
 
 use crate::error::{Cause, Error};
@@ -23,6 +27,9 @@ pub struct Builder {
     client_ca_file: Option<PathBuf>,
     token_auth_file: Option<PathBuf>,
     front_proxy: Option<(PathBuf, ProxyHeaders)>,
+    signing_key_file: Option<PathBuf>,
+    key_files: Vec<PathBuf>,
+    token_policy: TokenPolicy,
     anonymous_auth: bool,
     authorization: AuthorizationMode,
     admission_plugins: Vec<(String, bool)>,
@@ -42,6 +49,9 @@ impl Builder {
             client_ca_file: None,
             token_auth_file: None,
             front_proxy: None,
+            signing_key_file: None,
+            key_files: Vec::new(),
+            token_policy: TokenPolicy::default(),
             anonymous_auth: true,
             authorization: AuthorizationMode::default(),
             admission_plugins: Vec::new(),
@@ -88,6 +98,22 @@ impl Builder {
     #[doc(hidden)]
     pub fn front_proxy(self, ca_file: impl Into<PathBuf>, headers: ProxyHeaders) -> Self {
         Self { front_proxy: Some((ca_file.into(), headers)), ..self }
+    }
+
+    /// Signs ServiceAccount tokens with the private key in this PEM file, instead of a key of the plane's own.
+    pub fn service_account_signing_key_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { signing_key_file: Some(file.into()), ..self }
+    }
+
+    /// Also accepts the ServiceAccount tokens that a key or certificate in this PEM file verifies. Calls add up.
+    pub fn service_account_key_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.key_files.push(file.into());
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn token_policy(self, policy: TokenPolicy) -> Self {
+        Self { token_policy: policy, ..self }
     }
 
     /// Whether a request with no credentials is `system:anonymous`, as by default, or gets 401.
@@ -149,8 +175,9 @@ impl Builder {
         let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
         let authority = Authority::load(cert_dir)?;
         let admits_anonymous = self.anonymous_auth && self.authorization != AuthorizationMode::AlwaysAllow;
-        let authenticator = Authenticator::new(self.client_cas(&authority)?, self.tokens()?, admits_anonymous)
-            .behind(self.trusted_proxy()?);
+        let authenticator =
+            Authenticator::new(self.client_cas(&authority)?, admits_anonymous).behind(self.trusted_proxy()?);
+        let tokens = self.tokens(cert_dir)?;
         let listener = Listener::bind(self.address).map_err(|error| Cause::Listen(self.address, error))?;
         let network = self.network(listener.address())?;
         let clock = Clock::default();
@@ -163,10 +190,8 @@ impl Builder {
         let url = format!("https://{}", listener.address());
         let kubeconfig = authority.admin_kubeconfig(&url)?;
         let kubeconfig_path = cert_dir.map(|folder| authority.save(folder, &kubeconfig)).transpose()?;
-        let api =
-            Api::start(storage.0.clone(), Config { admission, authorization: self.authorization, clock, network })
-                .await
-                .map_err(Cause::Bootstrap)?;
+        let config = Config { admission, authorization: self.authorization, clock, network, tokens };
+        let api = Api::start(storage.0.clone(), config).await.map_err(Cause::Bootstrap)?;
         let upkeep = keelplane_controllers::start(&api, self.controllers);
         let server = Server::start(listener, &authority, authenticator, api)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
@@ -187,7 +212,20 @@ impl Builder {
         Ok(Some(FrontProxy { cas, headers }))
     }
 
-    fn tokens(&self) -> Result<TokenFile, Cause> {
+    fn tokens(&self, cert_dir: Option<&Path>) -> Result<Tokens, Cause> {
+        let signing = self.signing_key_file.as_deref().map(|file| read_keys(file, SigningKey::from_pem)).transpose()?;
+        let mut others = Vec::new();
+        for file in &self.key_files {
+            others.extend(read_keys(file, PublicKey::all_from_pem)?);
+        }
+        Ok(Tokens {
+            policy: self.token_policy.clone(),
+            signatures: Some(Arc::new(Keyring::new(signing, others, cert_dir.map(Path::to_owned)))),
+            fixed: Some(Arc::new(self.static_tokens()?)),
+        })
+    }
+
+    fn static_tokens(&self) -> Result<TokenFile, Cause> {
         let Some(file) = &self.token_auth_file else { return Ok(TokenFile::default()) };
         read(file)?.parse().map_err(|error| Cause::Tokens(file.clone(), error))
     }
@@ -211,4 +249,8 @@ impl Builder {
 
 fn read(file: &Path) -> Result<String, Cause> {
     std::fs::read_to_string(file).map_err(|error| Cause::Read(file.to_owned(), error))
+}
+
+fn read_keys<T>(file: &Path, parse: fn(&str) -> Result<T, &'static str>) -> Result<T, Cause> {
+    parse(&read(file)?).map_err(|problem| Cause::TokenKey(file.to_owned(), problem))
 }

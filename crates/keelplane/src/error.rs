@@ -32,6 +32,8 @@ pub(crate) enum Cause {
     Tokens(PathBuf, TokenFileError),
     #[error("client CA file {0} {1}")]
     ClientCa(PathBuf, &'static str),
+    #[error("ServiceAccount key file {0} {1}")]
+    TokenKey(PathBuf, &'static str),
     #[error("the range of cluster IPs: {0}")]
     ServiceRanges(String),
     #[error("the range of node ports: {0}")]

@@ -20,7 +20,7 @@ mod plane;
 pub use builder::Builder;
 pub use error::Error;
 #[doc(hidden)]
-pub use keelplane_registry::AuthorizationMode;
+pub use keelplane_registry::{AuthorizationMode, TokenPolicy};
 #[doc(hidden)]
 pub use keelplane_server::ProxyHeaders;
 pub use plane::ControlPlane;

@@ -2,13 +2,14 @@
 
 use keelplane_object::{Value, check::Field, time::Time};
 
-use crate::{Column, Habits, Kind, Strategy};
+use crate::{Column, Habits, Kind, Strategy, authentication};
 
 pub(crate) fn kind() -> Kind {
     Kind::namespaced("v1", "ServiceAccount", "serviceaccounts")
         .short_names(&["sa"])
         .strategy(ServiceAccount)
         .habits(Habits { delete_returns_object: true, ..Habits::default() })
+        .command_at("token", authentication::token_request())
         .columns([
             Column::name(),
             Column::of("Secrets", "How many Secrets it lists.", |account| account["secrets"].items().len()),

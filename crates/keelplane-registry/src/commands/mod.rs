@@ -6,6 +6,8 @@
 mod access_review;
 mod binding;
 mod eviction;
+mod identity_review;
+mod token_request;
 
 use keelplane_object::{GroupKind, Meta, Status, Text, Value, check::Report};
 use keelplane_store::{Record, Stamp};
@@ -45,6 +47,9 @@ impl Api {
             "SelfSubjectAccessReview" => access_review::of_user(self, request, &request.user, command),
             "SelfSubjectRulesReview" => access_review::rules(self, request, &command),
             "Eviction" => eviction::evict(self, request, &command, options).await,
+            "SelfSubjectReview" => identity_review::of_caller(self, request),
+            "TokenRequest" => token_request::issue(self, request, command).await,
+            "TokenReview" => identity_review::of_token(self, request, command),
             other => Err(Status::internal(format_args!("{other} is not a command"))),
         }
     }

@@ -10,33 +10,34 @@ mod chain;
 mod extras;
 mod front_proxy;
 mod impersonation;
+mod jwt;
 mod token_file;
 
 use std::sync::Arc;
 
 use http::HeaderMap;
 use keelplane_object::{Reason, Status};
-use keelplane_registry::User;
+use keelplane_registry::{Api, User};
 use rustls::{DistinguishedName, pki_types::CertificateDer};
 
 pub use certificate::ClientCas;
 use certificate::Holder;
 pub use front_proxy::{FrontProxy, ProxyHeaders};
 pub(crate) use impersonation::impersonate;
+pub use jwt::{Keyring, PublicKey, SigningKey};
 pub use token_file::{TokenFile, TokenFileError};
 
 /// The credentials that a server accepts.
 pub struct Authenticator {
     client_cas: ClientCas,
     front_proxy: Option<FrontProxy>,
-    tokens: TokenFile,
     anonymous: Option<Arc<User>>,
 }
 
 impl Authenticator {
-    /// Accepts certificates from `client_cas`, these `tokens`, and if `anonymous` also requests with neither.
-    pub fn new(client_cas: ClientCas, tokens: TokenFile, anonymous: bool) -> Self {
-        Self { client_cas, front_proxy: None, tokens, anonymous: anonymous.then(|| Arc::new(User::anonymous())) }
+    /// Accepts certificates from `client_cas`, the tokens that the API knows, and if `anonymous` also requests with neither.
+    pub fn new(client_cas: ClientCas, anonymous: bool) -> Self {
+        Self { client_cas, front_proxy: None, anonymous: anonymous.then(|| Arc::new(User::anonymous())) }
     }
 
     /// Also believes what this proxy says of its users.
@@ -61,12 +62,13 @@ impl Authenticator {
     }
 
     /// Names the sender of a request, and takes its tokens out of `headers`.
-    pub(crate) fn authenticate(&self, peer: &Peer, headers: &mut HeaderMap) -> Result<Arc<User>, Status> {
+    pub(crate) fn authenticate(&self, api: &Api, peer: &Peer, headers: &mut HeaderMap) -> Result<Arc<User>, Status> {
+        let review = |token: &[u8]| api.token_user(token).map_or(Verdict::Rejected, Verdict::Accepted);
         let verdicts = [
             self.front_proxy.as_ref().map_or(Verdict::Absent, |front| front.take_user(peer.proxy.as_ref(), headers)),
             peer.verdict(),
-            bearer::take_from_authorization(headers, |token| self.review(token)),
-            bearer::take_from_websocket_protocols(headers, |token| self.review(token)),
+            bearer::take_from_authorization(headers, review),
+            bearer::take_from_websocket_protocols(headers, review),
         ];
         let mut fallback = self.anonymous.as_ref();
         for verdict in verdicts {
@@ -77,10 +79,6 @@ impl Authenticator {
             }
         }
         fallback.cloned().ok_or_else(|| Status::new(Reason::Unauthorized, "Unauthorized"))
-    }
-
-    fn review(&self, token: &[u8]) -> Verdict {
-        self.tokens.user(token).map_or(Verdict::Rejected, Verdict::Accepted)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use keelplane_registry::User;
+use keelplane_registry::{StaticTokens, User};
 use ring::digest::{SHA256, digest};
 
 /// The users of a token file. It is keyed by digest, so the time that a look-up takes says nothing about a token.
@@ -19,8 +19,8 @@ pub struct TokenFileError {
     problem: &'static str,
 }
 
-impl TokenFile {
-    pub(super) fn user(&self, token: &[u8]) -> Option<Arc<User>> {
+impl StaticTokens for TokenFile {
+    fn user(&self, token: &[u8]) -> Option<Arc<User>> {
         self.0.get(digest(&SHA256, token).as_ref()).cloned()
     }
 }

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use keelplane_registry::Api;
+use keelplane_registry::{Api, Config, Tokens};
 use keelplane_store::Store;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -15,7 +15,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::limits::{HANDSHAKE_TIMEOUT, IDLE_TIMEOUT};
-use crate::{Authenticator, Authority, ClientCas, Listener, Server};
+use crate::{Authenticator, Authority, ClientCas, Listener, Server, TokenFile};
 
 const HTTP2_PREFACE_AND_SETTINGS: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
@@ -28,9 +28,11 @@ struct Fixture {
 impl Fixture {
     async fn start() -> Self {
         let (listener, authority) = (listen(), Authority::load(None).unwrap());
-        let tokens = "admin,admin,1,system:masters".parse().unwrap();
-        let authenticator = Authenticator::new(ClientCas::of(&authority), tokens, true);
-        let api = Api::start(Store::in_memory(Default::default()), Default::default()).await.unwrap();
+        let file: TokenFile = "admin,admin,1,system:masters".parse().unwrap();
+        let config =
+            Config { tokens: Tokens { fixed: Some(Arc::new(file)), ..Tokens::default() }, ..Config::default() };
+        let authenticator = Authenticator::new(ClientCas::of(&authority), true);
+        let api = Api::start(Store::in_memory(Default::default()), config).await.unwrap();
         let address = listener.address();
         Self { address, server: Server::start(listener, &authority, authenticator, api).unwrap(), authority }
     }

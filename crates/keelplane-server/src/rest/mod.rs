@@ -11,6 +11,7 @@ mod health;
 mod input;
 mod negotiate;
 mod openapi;
+mod openid;
 mod render;
 mod route;
 mod status;
@@ -96,6 +97,8 @@ impl Rest {
         match *segments {
             ["api" | "apis", ..] => self.discovery.serve(self.api.catalog(), head, &segments),
             ["openapi", ref rest @ ..] => self.openapi.serve(self.api.catalog(), head, rest).await,
+            [".well-known", "openid-configuration"] => openid::configuration(&self.api, head),
+            ["openid", "v1", "jwks"] => openid::keys(&self.api, head),
             ["version"] => head.require_get().and_then(|()| indented(&version::info())),
             [""] => indented(&value!({"paths": self.paths()})),
             [probe] => Ok(health::serve(self, probe, None, &head.query).await),
@@ -107,6 +110,7 @@ impl Rest {
     fn paths(&self) -> Vec<String> {
         let mut paths = discovery::paths(&self.api.catalog());
         paths.extend(health::paths().chain(["/openapi/v2", "/openapi/v3", "/version"].map(String::from)));
+        paths.extend(openid::PATHS.map(String::from));
         paths.sort();
         paths
     }

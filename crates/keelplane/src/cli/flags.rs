@@ -10,6 +10,7 @@ use super::admission::Admission;
 use super::authorization::Authorization;
 use super::front_proxy::FrontProxy;
 use super::network::Network;
+use super::service_accounts::ServiceAccounts;
 use super::syntax;
 
 #[derive(Args)]
@@ -52,6 +53,9 @@ pub(crate) struct Serve {
     pub(super) event_ttl: Duration,
 
     #[command(flatten)]
+    pub(super) service_accounts: ServiceAccounts,
+
+    #[command(flatten)]
     pub(super) authorization: Authorization,
 
     #[command(flatten)]
@@ -68,15 +72,7 @@ pub(crate) struct Serve {
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 7] = [
-    "controllers",
-    "etcd-servers",
-    "proxy-client-cert-file",
-    "proxy-client-key-file",
-    "service-account-issuer",
-    "service-account-key-file",
-    "service-account-signing-key-file",
-];
+const INERT: [&str; 4] = ["controllers", "etcd-servers", "proxy-client-cert-file", "proxy-client-key-file"];
 
 /// The names of the inert flags that were given.
 pub(super) struct Inert(pub(super) Vec<&'static str>);

@@ -6,4 +6,5 @@ pub(crate) mod flags;
 mod front_proxy;
 mod network;
 pub(crate) mod serve;
+mod service_accounts;
 mod syntax;

@@ -53,6 +53,7 @@ fn configure(flags: &Serve) -> Result<Builder> {
         .port(flags.secure_port)
         .anonymous_auth(flags.anonymous_auth)
         .event_ttl(flags.event_ttl);
+    builder = flags.service_accounts.configure(builder);
     builder = flags.authorization.configure(builder);
     builder = flags.admission.configure(builder)?;
     builder = flags.front_proxy.configure(builder);

@@ -1,0 +1,34 @@
+//! The reviews of `authentication.k8s.io`: whom a token stands for, and who the caller is.
+
+use keelplane_object::{Map, Status, Value, value};
+
+use super::Outcome;
+use crate::{Api, Request, Result, User, tokens::Bearer};
+
+pub(super) fn of_token(api: &Api, request: &Request, mut review: Value) -> Result<Outcome> {
+    let spec = &review["spec"];
+    if spec["token"].is_empty() {
+        return Err(Status::bad_request("token is required for TokenReview in authentication"));
+    }
+    let wanted = match &spec["audiences"] {
+        named if named.is_empty() => api.tokens().policy.own_audiences(),
+        named => named.texts().collect(),
+    };
+    let status = match api.bearer(spec["token"].text().as_bytes(), wanted) {
+        Ok(Bearer { user, audiences }) => value!({"authenticated": true, "user": info(&user), "audiences": audiences}),
+        Err(refusal) => value!({"error": refusal}),
+    };
+    review.set("status", status);
+    api.answer(request, review)
+}
+
+pub(super) fn of_caller(api: &Api, request: &Request) -> Result<Outcome> {
+    let metadata = value!({"creationTimestamp": api.clock().now()});
+    api.answer(request, value!({"metadata": metadata, "status": {"userInfo": info(&request.user)}}))
+}
+
+fn info(user: &User) -> Value {
+    let groups: Value = user.groups.iter().collect();
+    let extra: Map = user.extra.iter().map(|(key, values)| (key.clone(), values.iter().collect::<Value>())).collect();
+    value!({"username": &user.name, "uid": &user.uid, "groups": groups, "extra": extra})
+}
