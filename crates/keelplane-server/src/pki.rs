@@ -78,7 +78,7 @@ impl Authority {
         let mut unsaved = Vec::new();
         let key = match saved_key {
             Some(key) => key,
-            None => KeyPair::generate().inspect(|key| unsaved.push((KEY_FILE, key.serialize_pem())))?,
+            None => new_key().inspect(|key| unsaved.push((KEY_FILE, key.serialize_pem())))?,
         };
         let mut params = template("keelplane-ca", Vec::new(), AUTHORITY_DAYS)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -133,7 +133,7 @@ impl Authority {
         params.is_ca = IsCa::ExplicitNoCa;
         params.extended_key_usages.push(usage);
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Identity { certificate: params.signed_by(&key, &self.issuer)?, key })
     }
 }
@@ -145,7 +145,7 @@ pub(crate) fn token_key(folder: Option<&Path>) -> Result<SigningKey, PkiError> {
     let pem = match kept {
         Some(pem) => pem,
         None => {
-            let pem = KeyPair::generate()?.serialize_pem();
+            let pem = new_key()?.serialize_pem();
             if let Some(folder) = folder {
                 create_durably(folder, &path, &pem).map_err(|cause| PkiError::Write { path: path.clone(), cause })?;
             }
@@ -153,6 +153,11 @@ pub(crate) fn token_key(folder: Option<&Path>) -> Result<SigningKey, PkiError> {
         }
     };
     SigningKey::from_pem(&pem).map_err(|problem| PkiError::Unusable { path, problem })
+}
+
+/// P-256 by name, because the default of `rcgen` is the slower P-384.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 fn template(common_name: &str, alternative_names: Vec<String>, days: u32) -> Result<CertificateParams, rcgen::Error> {
