@@ -21,5 +21,6 @@ mod pods;
 mod rules;
 mod scale;
 mod serving;
+mod tokens;
 mod verbs;
 mod watches;
