@@ -18,7 +18,7 @@
 //! ```
 //!
 //! The validation rules of custom kinds are one user of that: [`check_rules`] judges a definition, and [`Rules`] its
-//! objects.
+//! objects. [`admission`] is the other.
 //!
 //! # Why no CEL crate is used
 //!
@@ -26,6 +26,7 @@
 //! and it lets objects of different types be compared. Its parser sets no limit on depth, and a guard in front that
 //! tells a deep expression from a merely long one would have to parse it too.
 
+pub mod admission;
 mod budget;
 mod check;
 mod device;

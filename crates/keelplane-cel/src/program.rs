@@ -26,7 +26,7 @@ pub struct Environment<'s> {
 
 /// A variable of an [`Environment`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Variable(usize);
+pub struct Variable(pub(crate) usize);
 
 impl<'s> Environment<'s> {
     /// Adds the macro `cel.bind`, which only device selectors have.
@@ -42,8 +42,8 @@ impl<'s> Environment<'s> {
 
     /// Parses an expression and works out its types.
     pub fn check<'t>(&self, source: &'t str) -> Result<Checked<'s, 't>, CompileError> {
-        let checked = parse(source).and_then(|syntax| check(&syntax, self));
-        checked.map(|typed| Checked { source, typed }).map_err(|flaw| flaw.locate(source))
+        let checked = parse(source).and_then(|syntax| Ok((check(&syntax, self)?, syntax.height)));
+        checked.map(|(typed, height)| Checked { source, typed, height }).map_err(|flaw| flaw.locate(source))
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<(Variable, &Type<'s>)> {
@@ -56,6 +56,7 @@ impl<'s> Environment<'s> {
 pub struct Checked<'s, 't> {
     source: &'t str,
     typed: Typed<'s>,
+    height: usize,
 }
 
 impl<'s> Checked<'s, '_> {
@@ -67,6 +68,15 @@ impl<'s> Checked<'s, '_> {
     /// Whether it mentions `variable`.
     pub fn uses(&self, variable: Variable) -> bool {
         self.typed.variables.contains(&variable)
+    }
+
+    pub(crate) fn variables(&self) -> &[Variable] {
+        &self.typed.variables
+    }
+
+    /// How deep it nests.
+    pub(crate) fn height(&self) -> usize {
+        self.height
     }
 
     /// The most that one run can cost by Kubernetes' reckoning, if every variable holds a value of `schema`.

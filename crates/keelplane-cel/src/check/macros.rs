@@ -49,6 +49,12 @@ impl<'c, 's> Checker<'c, 's> {
     ) -> Option<Checked> {
         Some(match (target, name, args) {
             (None, "has", [argument]) => match &*argument.form {
+                // As in `has(variables.replicas)`: what is declared is there.
+                Form::Select { .. }
+                    if argument.dotted_name().is_some_and(|it| self.environment.find(&it).is_some()) =>
+                {
+                    self.typed(at, Op::Constant(true.into()), &Type::Bool)
+                }
                 Form::Select { operand, field, is_optional: false } => self.select(at, operand, field, Access::Test),
                 _ => Err(Flaw::new(argument.at, "invalid argument to has() macro")),
             },

@@ -6,7 +6,7 @@ mod lexer;
 mod parser;
 mod quoted;
 
-pub(crate) use parser::parse;
+pub(crate) use parser::{MAX_DEPTH, parse};
 
 use crate::val::Val;
 
@@ -15,7 +15,7 @@ pub(crate) struct Node<'t> {
     /// The byte offset that errors point to.
     pub(crate) at: usize,
     pub(crate) form: Box<Form<'t>>,
-    height: usize,
+    pub(crate) height: usize,
 }
 
 pub(crate) enum Form<'t> {

@@ -9,7 +9,7 @@ use super::{
 use crate::{error::Flaw, val::Val};
 
 const MAX_CHARS: usize = 100_000;
-const MAX_DEPTH: usize = 250;
+pub(crate) const MAX_DEPTH: usize = 250;
 
 /// Each symbol with the function that it stands for, and how tightly it binds.
 const BINARY: [(&str, &str, u8); 14] = [
