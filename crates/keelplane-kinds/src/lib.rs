@@ -1,5 +1,6 @@
 //! Descriptors and strategies of Kubernetes' built-in kinds, and of those that users define.
 
+mod admissionregistration;
 pub mod apiextensions;
 mod apps;
 mod authentication;
@@ -43,6 +44,7 @@ pub use verb::{Verb, Verbs};
 /// Every built-in kind that is served.
 pub fn builtin() -> Vec<Kind> {
     let groups = [
+        admissionregistration::kinds,
         apiextensions::kinds,
         apps::kinds,
         authentication::kinds,

@@ -39,6 +39,11 @@ impl Resource {
         versions.iter().map(bind).map(Arc::new).collect()
     }
 
+    /// Every kind that shows these objects, served or not, this one included.
+    pub(crate) fn versions(&self) -> &[Kind] {
+        &self.versions
+    }
+
     /// The kind that shows these objects in another version, served or not, if there still is one.
     pub(crate) fn version(&self, api_version: &str) -> Option<&Kind> {
         self.versions.iter().find(|kind| kind.api_version == api_version)

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use keelplane_object::{Meta, Status, Value, json::Verbatim};
 use keelplane_store::{Key, Record};
 
-use crate::{Api, Request, Result};
+use crate::{Api, DeleteOptions, Request, Result, WriteOptions};
 
 /// A patch is an update, or a create if it makes the object. A command, such as an eviction, is a create.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,30 @@ pub(crate) enum Operation {
     Delete,
     /// Opening a stream or a proxy, such as `pods/exec`.
     Connect,
+}
+
+impl Operation {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Create => "CREATE",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+            Self::Connect => "CONNECT",
+        }
+    }
+}
+
+/// The options that a write came with.
+#[derive(Clone, Copy)]
+pub(crate) enum Options<'a> {
+    Write(&'a WriteOptions),
+    Delete {
+        options: &'a DeleteOptions,
+        /// The client named a whole collection, of which this is one object.
+        is_of_collection: bool,
+    },
+    /// Those of a connection are its object.
+    None,
 }
 
 /// A write that is being admitted, apart from the new object.
@@ -27,13 +51,30 @@ pub(crate) struct Attempt<'a> {
     pub name: &'a str,
     /// What is being replaced or deleted. Otherwise it is null.
     pub old: &'a Value,
+    pub options: Options<'a>,
     pub dry_run: bool,
 }
 
 impl<'a> Attempt<'a> {
     /// An attempt on the object that `request` names, with nothing to replace.
-    pub(crate) fn new(api: &'a Api, request: &'a Request, operation: Operation, dry_run: bool) -> Self {
-        Self { api, request, operation, name: &request.name, old: Value::NULL, dry_run }
+    pub(crate) fn new(api: &'a Api, request: &'a Request, operation: Operation, options: Options<'a>) -> Self {
+        let dry_run = match options {
+            Options::Write(options) => options.dry_run,
+            Options::Delete { options, .. } => options.dry_run,
+            Options::None => false,
+        };
+        Self { api, request, operation, name: &request.name, old: Value::NULL, options, dry_run }
+    }
+
+    /// The name that webhooks and policies are told. The deletion of a collection has none.
+    pub(crate) fn stated_name(&self) -> &'a str {
+        if matches!(self.options, Options::Delete { is_of_collection: true, .. }) { "" } else { self.name }
+    }
+
+    /// The namespace that webhooks and policies are told. A Namespace counts as its own.
+    pub(crate) fn namespace(&self) -> &'a str {
+        let kind = self.request.kind();
+        if kind.plural() == "namespaces" && kind.group().is_empty() { self.name } else { &self.request.namespace }
     }
 
     /// Whether this is for a resource itself, or for one subresource of it: `"pods"` or `"pods/resize"`.

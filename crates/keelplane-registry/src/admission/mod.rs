@@ -8,6 +8,7 @@ mod definition_lifecycle;
 mod device_admin_access;
 mod escalation;
 mod limit_ranger;
+mod matching;
 mod namespace_lifecycle;
 mod node_readiness;
 mod pod_security;
@@ -19,11 +20,12 @@ mod service_account;
 mod storage;
 mod table;
 mod unprivileged;
+mod view;
 
 use keelplane_object::Value;
 use keelplane_store::Store;
 
-pub(crate) use self::attempt::{Attempt, Operation};
+pub(crate) use self::attempt::{Attempt, Operation, Options};
 pub use self::config::AdmissionConfig;
 use crate::Result;
 

@@ -14,7 +14,7 @@ use keelplane_store::{Record, Stamp};
 
 use crate::{
     Api, Request, Result, WriteOptions,
-    admission::{Attempt, Operation},
+    admission::{Attempt, Operation, Options},
     ownership,
     verbs::drop_server_owned,
 };
@@ -36,7 +36,8 @@ impl Api {
         }
         ownership::record(request, None, &mut command, options, self.clock().now()).await?;
         let name = if request.name.is_empty() { Text::new(command.name()) } else { request.name.clone() };
-        let attempt = Attempt { name: &name, ..Attempt::new(self, request, Operation::Create, options.dry_run) };
+        let attempt =
+            Attempt { name: &name, ..Attempt::new(self, request, Operation::Create, Options::Write(options)) };
         self.admission().mutate(&attempt, &mut command).await?;
         validate(request, &command)?;
         self.admission().validate(&attempt, &command).await?;

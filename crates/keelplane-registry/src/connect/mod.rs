@@ -11,7 +11,7 @@ use keelplane_object::{Status, Text, Value};
 
 use crate::{
     Api, Query, Request, Result,
-    admission::{Attempt, Operation},
+    admission::{Attempt, Operation, Options},
 };
 
 /// The far end of a connection.
@@ -34,7 +34,7 @@ impl Api {
         let mut options = options::read(request, connect, path, query)?;
         // To admission, reading a log is a read like any other.
         if connect != Connect::Log {
-            let attempt = Attempt::new(self, request, Operation::Connect, false);
+            let attempt = Attempt::new(self, request, Operation::Connect, Options::None);
             self.admission().mutate(&attempt, &mut options).await?;
             self.admission().validate(&attempt, &options).await?;
         }

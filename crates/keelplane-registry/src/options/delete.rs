@@ -16,8 +16,8 @@ pub struct DeleteOptions {
     pub uid: Option<Text>,
     /// Delete only this version of the object.
     pub resource_version: Option<Text>,
-    /// The client sent `orphanDependents=false`, and expects 202 if the object is not gone at once.
-    pub expects_accepted: bool,
+    /// Set if the client chose the propagation in the old way. With `false`, it expects 202 if the object is held.
+    pub orphan_dependents: Option<bool>,
 }
 
 /// What becomes of the objects that the deleted one owns.
@@ -45,9 +45,23 @@ impl DeleteOptions {
             grace_period: sent["gracePeriodSeconds"].as_i64(),
             uid: sent["preconditions"]["uid"].as_str().map(Text::new),
             resource_version: sent["preconditions"]["resourceVersion"].as_str().map(Text::new),
-            expects_accepted: sent["orphanDependents"] == false,
+            orphan_dependents: sent["orphanDependents"].as_bool(),
         };
         refuse("DeleteOptions", &errors).map(|()| options)
+    }
+
+    /// What the client stated, besides a dry run.
+    pub(crate) fn to_value(&self) -> Value {
+        let policy = self.propagation.filter(|_| self.orphan_dependents.is_none());
+        let mut preconditions = Value::object();
+        preconditions.set("resourceVersion", self.resource_version.as_deref());
+        preconditions.set("uid", self.uid.as_deref());
+        value!({
+            "gracePeriodSeconds": self.grace_period,
+            "orphanDependents": self.orphan_dependents,
+            "preconditions": Some(preconditions).filter(|preconditions| !preconditions.is_empty()),
+            "propagationPolicy": policy.map(|policy| format!("{policy:?}")),
+        })
     }
 
     pub(crate) fn check_preconditions(&self, request: &Request, object: &Value) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use keelplane_kinds::Verb;
 use keelplane_object::{
-    Fault, FieldError, Text,
+    Fault, FieldError, Text, Value,
     check::{self, MAX_MANAGER_BYTES, Report},
     value,
 };
@@ -19,6 +19,10 @@ pub struct WriteOptions {
     pub force: bool,
     pub dry_run: bool,
     pub field_validation: FieldValidation,
+    /// The client chose the manager. Admission is not told of one that is a default.
+    pub states_manager: bool,
+    /// Likewise for the field validation.
+    pub states_validation: bool,
 }
 
 /// What happens to unknown and repeated fields.
@@ -41,6 +45,8 @@ impl WriteOptions {
             force: false,
             dry_run: false,
             field_validation: FieldValidation::Warn,
+            states_manager: false,
+            states_validation: false,
         }
     }
 
@@ -86,6 +92,16 @@ impl WriteOptions {
             Verb::Patch => "PatchOptions",
             _ => "UpdateOptions",
         };
-        refuse(kind, &errors).map(|()| Self { manager, force: false, dry_run, field_validation })
+        let (states_manager, states_validation) = (!manager.is_empty(), !query.text("fieldValidation").is_empty());
+        refuse(kind, &errors)?;
+        Ok(Self { manager, force: false, dry_run, field_validation, states_manager, states_validation })
+    }
+
+    /// What the client stated, besides a dry run.
+    pub(crate) fn to_value(&self) -> Value {
+        value!({
+            "fieldManager": self.states_manager.then_some(&self.manager),
+            "fieldValidation": self.states_validation.then(|| format!("{:?}", self.field_validation)),
+        })
     }
 }

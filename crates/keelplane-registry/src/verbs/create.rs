@@ -8,7 +8,7 @@ use keelplane_store::{Expect, Key, Record, Revision};
 use super::{Written, failure::unless_overtaken, prepare};
 use crate::{
     Api, Request, Result, WriteOptions,
-    admission::{Attempt, Operation},
+    admission::{Attempt, Operation, Options},
     ownership,
 };
 
@@ -54,7 +54,8 @@ impl Api {
     pub(super) async fn admit_new(&self, request: &Request, object: &mut Value, options: &WriteOptions) -> Result<()> {
         prepare::drop_server_owned(object);
         let name = Text::new(object.name());
-        let attempt = Attempt { name: &name, ..Attempt::new(self, request, Operation::Create, options.dry_run) };
+        let attempt =
+            Attempt { name: &name, ..Attempt::new(self, request, Operation::Create, Options::Write(options)) };
         self.admission().mutate(&attempt, object).await
     }
 
@@ -91,7 +92,7 @@ impl Api {
     ) -> Result<Option<Written>> {
         let resource = &request.resource;
         let attempt =
-            Attempt { name: object.name(), ..Attempt::new(self, request, Operation::Create, options.dry_run) };
+            Attempt { name: object.name(), ..Attempt::new(self, request, Operation::Create, Options::Write(options)) };
         self.admission().validate(&attempt, object).await?;
 
         let record = prepare::seal(request, object, now).await?;

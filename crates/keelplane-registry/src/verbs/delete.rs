@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Api, DeleteOptions, ListOptions, Propagation, Request, Result,
-    admission::{Attempt, Operation},
+    admission::{Attempt, Operation, Options},
 };
 
 const ORPHAN: &str = "orphan";
@@ -51,8 +51,10 @@ impl Api {
         loop {
             let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
             options.check_preconditions(request, &original.object)?;
-            let attempt =
-                Attempt { old: &original.object, ..Attempt::new(self, request, Operation::Delete, options.dry_run) };
+            let attempt = Attempt {
+                old: &original.object,
+                ..Attempt::new(self, request, Operation::Delete, Options::Delete { options, is_of_collection: false })
+            };
             self.admission().mutate(&attempt, &mut Value::Null).await?;
             self.admission().validate(&attempt, Value::NULL).await?;
             if let Some(deletion) = self.mark_or_remove(request, &original, options).await? {

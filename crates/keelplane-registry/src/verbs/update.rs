@@ -8,7 +8,7 @@ use keelplane_store::{Expect, Record, Revision};
 use super::{Written, delete, failure::unless_overtaken, prepare};
 use crate::{
     Api, Request, Result, WriteOptions,
-    admission::{Attempt, Operation},
+    admission::{Attempt, Operation, Options},
     ownership,
 };
 
@@ -71,8 +71,10 @@ impl Api {
         mut object: Value,
         options: &WriteOptions,
     ) -> Result<Option<Written>> {
-        let attempt =
-            Attempt { old: original.shown(), ..Attempt::new(self, request, Operation::Update, options.dry_run) };
+        let attempt = Attempt {
+            old: original.shown(),
+            ..Attempt::new(self, request, Operation::Update, Options::Write(options))
+        };
         self.admission().mutate(&attempt, &mut object).await?;
         if let Some(paths) = request.scale_paths() {
             object = request.scaled(paths, &original.object, &object)?;

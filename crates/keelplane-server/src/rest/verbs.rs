@@ -147,7 +147,9 @@ impl Rest {
         }
         match self.api.delete(request, &options).await? {
             Deletion::Done(status) => Ok(status::respond_in(renderer.style(), &status)),
-            Deletion::Pending(object) if options.expects_accepted => renderer.object(StatusCode::ACCEPTED, &object),
+            Deletion::Pending(object) if options.orphan_dependents == Some(false) => {
+                renderer.object(StatusCode::ACCEPTED, &object)
+            }
             Deletion::Pending(object) | Deletion::DoneWith(object) => renderer.object(StatusCode::OK, &object),
         }
     }
