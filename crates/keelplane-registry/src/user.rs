@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use keelplane_object::{Text, names};
+use keelplane_object::{Text, format_text, names};
 
 /// An authenticated identity.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +34,12 @@ impl User {
     pub fn service_account(user_name: &str) -> Option<(&str, &str)> {
         let account = user_name.strip_prefix("system:serviceaccount:")?.split_once(':');
         account.filter(|(namespace, name)| names::dns_label(namespace).is_ok() && names::dns_subdomain(name).is_ok())
+    }
+
+    /// A ServiceAccount and its groups. It has presented no credentials.
+    pub(crate) fn of_account(namespace: &str, name: &str) -> Self {
+        let groups = vec!["system:serviceaccounts".into(), format_text!("system:serviceaccounts:{namespace}")];
+        Self { name: format_text!("system:serviceaccount:{namespace}:{name}"), groups, ..Self::default() }
     }
 
     /// A user who presented valid credentials.

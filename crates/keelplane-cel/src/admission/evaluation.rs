@@ -16,7 +16,8 @@ pub struct Input<'a> {
     pub request: &'a Value,
     pub namespace: &'a Value,
     pub params: &'a Value,
-    pub authorizer: &'a dyn Authorizer,
+    /// Without one, an expression that asks it fails.
+    pub authorizer: Option<&'a dyn Authorizer>,
 }
 
 /// The runs that share a budget and the values of a policy's variables.
@@ -30,6 +31,11 @@ pub struct Evaluation<'a> {
 impl<'a> Evaluation<'a> {
     pub fn new(input: Input<'a>, variables: &'a Variables, budget: Budget) -> Self {
         Self { input, variables, values: vec![OnceCell::new(); variables.0.len()], budget }
+    }
+
+    /// An evaluation of another input, on what is left of the budget.
+    pub fn continue_with(self, input: Input<'a>) -> Self {
+        Self::new(input, self.variables, self.budget)
     }
 
     /// The value of an expression, or why it has none. The outer error is the end of the budget, and of the evaluation.
@@ -46,6 +52,7 @@ impl<'a> Evaluation<'a> {
 
     fn read(&self, variable: Variable) -> Result<Datum<'a>, Error> {
         let Input { object, old_object, request, namespace, params, authorizer } = self.input;
+        let authorizer = || authorizer.ok_or_else(|| Error::failed("authorizer is not available here"));
         let value = match Meaning::of(variable) {
             Meaning::Object => object,
             Meaning::OldObject => old_object,
@@ -53,8 +60,8 @@ impl<'a> Evaluation<'a> {
             Meaning::Request => request,
             Meaning::Namespace => namespace,
             Meaning::Variables => Value::NULL,
-            Meaning::Authorizer => return Ok(Datum::authorizer(authorizer)),
-            Meaning::RequestResource => return Ok(Datum::resource_check(authorizer, question_about(request))),
+            Meaning::Authorizer => return Ok(Datum::authorizer(authorizer()?)),
+            Meaning::RequestResource => return Ok(Datum::resource_check(authorizer()?, question_about(request))),
             Meaning::Defined(at) => return self.defined(at),
         };
         Datum::of(value, None)

@@ -11,3 +11,5 @@ mod types;
 pub use conditions::{MatchConditions, check_match_conditions};
 pub use evaluation::{Evaluation, Input};
 pub use scope::{Expression, Purpose, Scope, Variables};
+
+pub use crate::syntax::is_identifier;

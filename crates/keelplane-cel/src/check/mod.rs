@@ -62,8 +62,12 @@ impl<'c, 's> Checker<'c, 's> {
             Form::Name(name) => self.name(at, name).unwrap_or_else(|| Err(undeclared(at, name))),
             Form::Select { operand, field, is_optional } => {
                 let access = if *is_optional { Access::Optional } else { Access::Required };
-                let named = node.dotted_name().and_then(|name| self.name(at, &name));
-                named.unwrap_or_else(|| self.select(at, operand, field, access))
+                match operand.dotted_name().and_then(|prefix| self.name(at, &format!("{prefix}.{field}"))) {
+                    // As in `variables.?replicas`.
+                    Some(named) if *is_optional => self.resolve(at, "optional.of", false, vec![named?]),
+                    Some(named) => named,
+                    None => self.select(at, operand, field, access),
+                }
             }
             Form::Call { target, name, args } => match self.try_macro(at, target.as_ref(), name, args) {
                 Some(checked) => checked,

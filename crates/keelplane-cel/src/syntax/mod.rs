@@ -6,6 +6,7 @@ mod lexer;
 mod parser;
 mod quoted;
 
+use keelplane_object::names;
 pub(crate) use parser::{MAX_DEPTH, parse};
 
 use crate::val::Val;
@@ -44,6 +45,11 @@ impl Node<'_> {
             _ => None,
         }
     }
+}
+
+/// Whether a variable can have this name.
+pub fn is_identifier(name: &str) -> bool {
+    names::c_identifier(name).is_ok() && !is_reserved(name)
 }
 
 /// Whether the language keeps this word from being the name of a variable.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use keelplane_cel::admission::check_match_conditions;
 use keelplane_object::{Value, check::Field, names};
 
 use super::{fill, rules};
@@ -58,6 +59,7 @@ impl Strategy for Configuration {
             webhook.field("timeoutSeconds").in_range(1..=30);
             webhook.field("reinvocationPolicy").optional().one_of(&["IfNeeded", "Never"]);
             validate_review_versions(webhook.field("admissionReviewVersions"));
+            check_match_conditions(webhook.field("matchConditions"), false);
         }
     }
 }

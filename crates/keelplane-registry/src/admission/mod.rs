@@ -7,6 +7,7 @@ mod default_ingress_class;
 mod definition_lifecycle;
 mod device_admin_access;
 mod escalation;
+mod expressions;
 mod limit_ranger;
 mod matching;
 mod namespace_lifecycle;

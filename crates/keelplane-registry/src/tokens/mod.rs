@@ -134,6 +134,6 @@ fn subject(namespace: &str, name: &str) -> Text {
 }
 
 fn account_user(namespace: &str, name: &str, uid: &str) -> User {
-    let groups = ["system:serviceaccounts".into(), format_text!("system:serviceaccounts:{namespace}")];
-    User::authenticated(&subject(namespace, name), uid, groups)
+    let User { name, groups, .. } = User::of_account(namespace, name);
+    User::authenticated(&name, uid, groups)
 }
