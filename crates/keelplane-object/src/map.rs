@@ -1,6 +1,6 @@
 //! The entries of a JSON object.
 
-use std::{fmt, mem, vec};
+use std::{cmp::Ordering, fmt, mem, vec};
 
 use crate::{Text, Value};
 
@@ -27,8 +27,8 @@ impl Map {
         mut entries: Vec<(Text, Value)>,
         mut resolve: impl FnMut(&Text, &mut Value, Value),
     ) -> Self {
-        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
+        if !entries.is_sorted_by(|a, b| order(&a.0, &b.0).is_lt()) {
+            entries.sort_by(|a, b| order(&a.0, &b.0));
             entries.dedup_by(|later, earlier| {
                 let repeats = later.0 == earlier.0;
                 if repeats {
@@ -124,8 +124,13 @@ impl Map {
     }
 
     fn search(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(each, _)| each.as_str().cmp(key))
+        self.0.binary_search_by(|(each, _)| order(each, key))
     }
+}
+
+/// Most keys differ in their first byte, which saves the call of `memcmp`.
+fn order(a: &str, b: &str) -> Ordering {
+    a.as_bytes().first().cmp(&b.as_bytes().first()).then_with(|| a.cmp(b))
 }
 
 impl<K: Into<Text>, V: Into<Value>> FromIterator<(K, V)> for Map {

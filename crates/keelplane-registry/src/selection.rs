@@ -5,9 +5,9 @@ use std::{borrow::Cow, sync::Arc};
 use keelplane_kinds::{Kind, Source};
 use keelplane_object::{
     Status, Text,
-    selector::{FieldSelector, LabelSelector, ShardSelector},
+    selector::{FieldSelector, FieldTerm, LabelSelector, ShardSelector},
 };
-use keelplane_store::{Key, Record, Scope, Snapshot};
+use keelplane_store::{Digest, Key, Record, Scope, Snapshot};
 
 use crate::{ListOptions, Request, Resource, Result};
 
@@ -100,9 +100,16 @@ impl Selection {
     ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
         let (one, range) = match self.scope() {
             Scope::Name(key) => (snapshot.get(&key).filter(|_| after < Some(&key)), None),
-            _ => (None, Some(snapshot.range(self.namespace.as_deref(), after))),
+            _ => (None, Some(snapshot.range_having(self.namespace.as_deref(), after, self.digest()))),
         };
         one.into_iter().chain(range.into_iter().flatten())
+    }
+
+    /// What every match has among the labels and fields of its stored record.
+    fn digest(&self) -> Digest {
+        let is_stored = |term: &&FieldTerm| !self.needs_presented && term.field != NAME && term.field != NAMESPACE;
+        let fields = self.fields.terms().iter().filter(is_stored).filter(|term| !term.negated);
+        self.labels.equalities().chain(fields.map(|term| (term.field.as_str(), term.value.as_str()))).collect()
     }
 
     /// The narrowest of the store's scopes that holds every match.

@@ -222,7 +222,11 @@ impl Struct {
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
-        self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok()
+        // Among a few fields a scan beats a search, since most names are ruled out by their length alone.
+        match self.fields.len() {
+            ..=64 => self.fields.iter().position(|field| field.name == name),
+            _ => self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok(),
+        }
     }
 
     pub(crate) fn filled(&self) -> impl Iterator<Item = &Field> {
@@ -231,7 +235,6 @@ impl Struct {
 
     /// Finds the positions of names that are asked for in ascending order, as an object's keys are.
     pub(crate) fn finder(&self) -> impl FnMut(&str) -> Option<usize> {
-        // A short scan beats a search, since most names are ruled out by their length alone.
         const SCAN: usize = 24;
         let mut next = 0;
         move |name| {

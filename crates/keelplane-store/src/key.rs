@@ -49,6 +49,11 @@ impl Key {
         Self::from([namespace, name].join("/").as_str())
     }
 
+    /// What sorts right after every key of a namespace: `0` is the character after `/`.
+    pub(crate) fn past(namespace: &str) -> Self {
+        Self([namespace, "0"].concat().into())
+    }
+
     /// The key as `namespace/name`. `Key::from` reads it back.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -9,6 +9,7 @@
 //! ```
 
 mod backend;
+mod digest;
 mod error;
 mod history;
 mod key;
@@ -20,6 +21,7 @@ mod tail;
 mod watch;
 
 pub use backend::Expect;
+pub use digest::Digest;
 pub use error::{Expired, OpenError, Unavailable, WatchError, WriteError};
 pub use history::{Change, Retention};
 pub use key::{Key, Revision};

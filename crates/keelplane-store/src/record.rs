@@ -14,14 +14,15 @@
 //! The body is the object's JSON with `metadata` first. It lacks `apiVersion` and `kind`, which depend on the request,
 //! and `resourceVersion`, which the back end only assigns as it stores the blob. Answers splice them in.
 
-use std::fmt;
 use std::sync::{Arc, OnceLock};
+use std::{fmt, iter};
 
 use keelplane_object::json::{self, SyntaxError, Verbatim};
 use keelplane_object::time::Time;
 use keelplane_object::{Meta, Text, Value, format_text};
 use parking_lot::Mutex;
 
+use crate::Digest;
 use crate::key::{self, Key, Revision};
 
 const LAYOUT: u8 = 1;
@@ -244,6 +245,11 @@ impl Record {
         self.converted.lock().insert(Arc::new(converted.at(self.revision))).clone()
     }
 
+    pub(crate) fn digest(&self) -> Digest {
+        let all = [Section::Labels, Section::Fields].into_iter().flat_map(|section| pairs(self.section(section)));
+        all.map(|(name, value)| (text(name), text(value))).collect()
+    }
+
     pub(crate) fn blob(&self) -> &[u8] {
         &self.blob
     }
@@ -319,18 +325,17 @@ fn separate(out: &mut Vec<u8>) {
     }
 }
 
-fn find_pair<'a>(mut pairs: &'a [u8], wanted: &str) -> Option<&'a str> {
-    let mut next = || {
-        let (length, rest) = pairs.split_first_chunk()?;
-        pairs = rest;
-        pairs.split_off(..u32::from_le_bytes(*length) as usize)
+fn pairs(mut section: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let mut next = move || {
+        let (length, rest) = section.split_first_chunk()?;
+        section = rest;
+        section.split_off(..u32::from_le_bytes(*length) as usize)
     };
-    loop {
-        let (name, value) = (next()?, next()?);
-        if name == wanted.as_bytes() {
-            return Some(text(value));
-        }
-    }
+    iter::from_fn(move || Some((next()?, next()?)))
+}
+
+fn find_pair<'a>(section: &'a [u8], wanted: &str) -> Option<&'a str> {
+    pairs(section).find(|(name, _)| *name == wanted.as_bytes()).map(|(_, value)| text(value))
 }
 
 fn text(bytes: &[u8]) -> &str {

@@ -6,10 +6,22 @@ use std::sync::Arc;
 use imbl::ordmap::DiffItem;
 use keelplane_object::Text;
 
-use crate::{Change, Key, Record, Revision};
+use crate::{Change, Digest, Key, Record, Revision};
 
 /// A persistent map: a clone shares its nodes, so it costs nothing and later writes do not show in it.
-pub(crate) type Objects = imbl::OrdMap<Key, Arc<Record>>;
+pub(crate) type Objects = imbl::OrdMap<Key, Entry>;
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Entry {
+    pub(crate) record: Arc<Record>,
+    digest: Digest,
+}
+
+impl From<Arc<Record>> for Entry {
+    fn from(record: Arc<Record>) -> Self {
+        Self { digest: record.digest(), record }
+    }
+}
 
 /// A collection at one revision. It holds no lock, and later writes do not change it.
 #[derive(Clone)]
@@ -23,7 +35,7 @@ impl Snapshot {
     pub(crate) fn rewound(mut objects: Objects, later: Vec<Change>, revision: Revision) -> Self {
         for change in later.into_iter().rev() {
             match (change.previous, change.current) {
-                (Some(previous), _) => objects.insert(previous.key(), previous),
+                (Some(previous), _) => objects.insert(previous.key(), previous.into()),
                 (None, created) => created.and_then(|created| objects.remove(created.key_str())),
             };
         }
@@ -37,7 +49,7 @@ impl Snapshot {
 
     /// The object at a key.
     pub fn get(&self, key: &Key) -> Option<&Arc<Record>> {
-        self.objects.get(key)
+        self.objects.get(key).map(|entry| &entry.record)
     }
 
     /// The objects of one namespace or of all, in key order, from the first after a key.
@@ -46,16 +58,25 @@ impl Snapshot {
         namespace: Option<&'a str>,
         after: Option<&Key>,
     ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        self.range_having(namespace, after, Digest::default())
+    }
+
+    /// Like [`Snapshot::range`], without most of the objects that lack one of the `wanted` labels or fields.
+    pub fn range_having<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+        after: Option<&Key>,
+        wanted: Digest,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
         let first_of_namespace = namespace.map(|namespace| Key::new(namespace, ""));
         let start = match (first_of_namespace, after) {
             (Some(first), after) if after < Some(&first) => Bound::Included(first),
             (_, Some(after)) => Bound::Excluded(after.clone()),
             (_, None) => Bound::Unbounded,
         };
-        self.objects
-            .range::<_, Key>((start, Bound::Unbounded))
-            .take_while(move |(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace))
-            .map(|(_, record)| record)
+        let end = namespace.map_or(Bound::Unbounded, |namespace| Bound::Excluded(Key::past(namespace)));
+        let entries = self.objects.range::<_, Key>((start, end)).map(|(_, entry)| entry);
+        entries.filter(move |entry| entry.digest.may_hold(wanted)).map(|entry| &entry.record)
     }
 
     /// Each object that differs, as it is here and as it is in `later`. Nodes that the two share are skipped.
@@ -64,9 +85,11 @@ impl Snapshot {
         later: &'a Self,
     ) -> impl Iterator<Item = (Option<&'a Arc<Record>>, Option<&'a Arc<Record>>)> {
         self.objects.diff(&later.objects).map(|difference| match difference {
-            DiffItem::Add(_, current) => (None, Some(current)),
-            DiffItem::Update { old: (_, previous), new: (_, current) } => (Some(previous), Some(current)),
-            DiffItem::Remove(_, previous) => (Some(previous), None),
+            DiffItem::Add(_, current) => (None, Some(&current.record)),
+            DiffItem::Update { old: (_, previous), new: (_, current) } => {
+                (Some(&previous.record), Some(&current.record))
+            }
+            DiffItem::Remove(_, previous) => (Some(&previous.record), None),
         })
     }
 

@@ -54,7 +54,7 @@ impl Shared {
     pub(crate) fn new(Contents { revision, collections }: Contents, config: Config) -> Arc<Self> {
         let state = State {
             revision,
-            live_bytes: collections.values().flat_map(Objects::values).map(|record| record.blob().len()).sum(),
+            live_bytes: collections.values().flat_map(Objects::values).map(|entry| entry.record.blob().len()).sum(),
             history_bytes: 0,
             grown: Vec::new(),
             tables: collections.into_iter().map(|(name, objects)| (name, Table::new(objects, revision))).collect(),
@@ -147,9 +147,10 @@ impl State {
         let size = |record: &Option<Arc<Record>>| record.as_ref().map_or(0, |record| record.blob().len());
         let table = self.table_mut(&collection);
         let previous = match &record {
-            Some(record) => table.objects.insert(key.clone(), record.clone()),
+            Some(record) => table.objects.insert(key.clone(), record.clone().into()),
             None => table.objects.remove(&key),
         };
+        let previous = previous.map(|entry| entry.record);
         table.last_change.store(revision.0, Ordering::Release);
         let change = Change { revision, previous, current: record };
         let (added, removed, kept) = (size(&change.current), size(&change.previous), change.cost());

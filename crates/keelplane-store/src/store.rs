@@ -85,7 +85,7 @@ pub struct Collection {
 impl Collection {
     /// The object at a key.
     pub fn get(&self, key: &Key) -> Option<Arc<Record>> {
-        self.store.shared.read().table(&self.name).objects.get(key).cloned()
+        self.store.shared.read().table(&self.name).objects.get(key).map(|entry| entry.record.clone())
     }
 
     /// The collection as it is now.

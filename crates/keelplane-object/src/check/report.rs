@@ -1,6 +1,6 @@
 //! Where faults and warnings are collected, and where paths are kept until one is needed.
 
-use std::{cell::RefCell, fmt::Write};
+use std::{cell::RefCell, fmt::Write, ptr};
 
 use super::Field;
 use crate::{Fault, FieldError, Text, Value};
@@ -21,13 +21,13 @@ pub struct Report {
 }
 
 /// A path as its last step and a position in [`Report::ancestors`]. A cursor borrows its key; the report owns its own.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct Path<K> {
     pub(super) parent: Option<usize>,
     pub(super) step: Step<K>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Step<K> {
     /// The root's name is empty.
     Name(&'static str),
@@ -67,9 +67,8 @@ impl Report {
     /// Keeps `path` for its children to refer to. Siblings that are visited in a row share one entry.
     pub(super) fn keep(&self, path: Path<&str>) -> usize {
         let mut ancestors = self.ancestors.borrow_mut();
-        let path = path.to_kept();
-        if ancestors.last() != Some(&path) {
-            ancestors.push(path);
+        if !ancestors.last().is_some_and(|last| path.is(last)) {
+            ancestors.push(path.to_kept());
         }
         ancestors.len() - 1
     }
@@ -95,6 +94,16 @@ impl Report {
 }
 
 impl Path<&str> {
+    fn is(self, kept: &Path<Text>) -> bool {
+        self.parent == kept.parent
+            && match (self.step, &kept.step) {
+                (Step::Name(a), Step::Name(b)) => ptr::eq(a, *b),
+                (Step::Index(a), Step::Index(b)) => a == *b,
+                (Step::Key(a), Step::Key(b)) | (Step::Property(a), Step::Property(b)) => a == b,
+                _ => false,
+            }
+    }
+
     fn to_kept(self) -> Path<Text> {
         let cut = |key: &str| Text::new(&key[..key.floor_char_boundary(MAX_KEY_BYTES)]);
         let step = match self.step {

@@ -76,6 +76,15 @@ impl LabelSelector {
         &self.requirements
     }
 
+    /// The labels that every selected object has.
+    pub fn equalities(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.requirements.iter().filter_map(|Requirement { key, test }| match test {
+            Test::Equals(value) => Some((key.as_str(), value.as_str())),
+            Test::In(values) if values.len() == 1 => Some((key.as_str(), values.first()?.as_str())),
+            _ => None,
+        })
+    }
+
     /// Whether it selects the object whose labels `label` looks up.
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.requirements.iter().all(|requirement| requirement.test.passes(label(&requirement.key)))

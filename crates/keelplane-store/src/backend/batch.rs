@@ -28,7 +28,7 @@ impl Batch {
         let pending = self.latest.get(&place).and_then(|&index| self.commits.get(index));
         let found = match pending {
             Some(commit) => commit.record.clone(),
-            None => shared.read().table(&collection).objects.get(&key).cloned(),
+            None => shared.read().table(&collection).objects.get(&key).map(|entry| entry.record.clone()),
         };
         if expect != found.as_ref().map_or(Expect::Absent, |record| Expect::At(record.revision())) {
             return Outcome::Conflict { as_of: self.revision };

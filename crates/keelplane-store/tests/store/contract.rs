@@ -36,6 +36,7 @@ on_every_back_end![
     contended_updates_lose_nothing,
     a_dropped_write_is_whole_or_absent,
     lists_are_in_key_order,
+    a_digest_rules_out_most_and_never_a_match,
     long_lists_page_from_one_snapshot,
     past_revisions_can_be_listed,
     watchers_get_the_changes_in_their_scope,
@@ -133,6 +134,16 @@ async fn lists_are_in_key_order(open: impl FnOnce(Config) -> Store) {
     ];
     for (namespace, after, expected) in cases {
         assert_eq!(shown(pods.snapshot().records(namespace, after.map(Key::from).as_ref())), expected);
+    }
+}
+
+async fn a_digest_rules_out_most_and_never_a_match(open: impl FnOnce(Config) -> Store) {
+    let pods = open(Config::default()).collection("pods");
+    let nodes: Vec<_> = (0..100).map(|n| (format!("a/{n}"), format!("node-{n}"))).collect();
+    join_all(nodes.iter().map(|(key, node)| set(&pods, key, node))).await;
+    for (key, node) in &nodes {
+        let found = shown(pods.snapshot().range_having(None, None, [("node", node.as_str())].into_iter().collect()));
+        assert!(found.contains(&format!("{key}={node}")) && found.len() < 5, "{found:?}");
     }
 }
 

@@ -156,7 +156,7 @@ fn load(connection: &Connection, transform: Transform) -> Result<Contents, Refus
     let mut rows = select.query([])?;
     while let Some(row) = rows.next()? {
         let (collection, record) = read_record(row, transform)?;
-        contents.collections.entry(collection).or_default().insert(record.key(), Arc::new(record));
+        contents.collections.entry(collection).or_default().insert(record.key(), Arc::new(record).into());
     }
     match contents.collections.values().map(|objects| objects.len() as i64).sum::<i64>() {
         found if found == expected => Ok(contents),
