@@ -8,7 +8,7 @@ use keelplane_store::Store;
 
 use crate::{
     AdmissionConfig, AuthorizationMode, Catalog, Network, Request, Resource, Result, Tokens, User, admission::Chain,
-    bootstrap, derived::Derived, rbac::Policy,
+    bootstrap, derived::Derived, outbound::Caller, rbac::Policy,
 };
 
 /// How an [`Api`] behaves.
@@ -18,6 +18,7 @@ pub struct Config {
     pub authorization: AuthorizationMode,
     pub clock: Clock,
     pub network: Network,
+    pub outbound: Caller,
     pub tokens: Tokens,
 }
 
@@ -64,6 +65,10 @@ impl Api {
 
     pub fn network(&self) -> &Network {
         &self.0.config.network
+    }
+
+    pub fn outbound(&self) -> &Caller {
+        &self.0.config.outbound
     }
 
     pub fn tokens(&self) -> &Tokens {

@@ -15,6 +15,7 @@ mod definition;
 mod derived;
 mod health;
 mod options;
+pub mod outbound;
 mod ownership;
 mod rbac;
 mod request;

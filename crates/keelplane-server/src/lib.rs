@@ -1,11 +1,13 @@
 //! Keelplane's HTTPS front end: everything between a socket and the registry's `Api`.
 //!
 //! `net` turns sockets into requests, `stack` lists what each request passes through, `authn` says who sent it and
-//! `rest` answers it. `pki` is the certificate authority behind TLS and the admin's credentials.
+//! `rest` answers it. `pki` is the certificate authority behind TLS and the admin's credentials. `outbound` is the
+//! client for other servers.
 
 mod authn;
 mod body;
 mod net;
+mod outbound;
 mod pki;
 mod rest;
 mod server;
@@ -15,5 +17,6 @@ pub use authn::{
     Authenticator, ClientCas, FrontProxy, Keyring, ProxyHeaders, PublicKey, SigningKey, TokenFile, TokenFileError,
 };
 pub use net::Listener;
+pub use outbound::{Client, ClientCertificate, Credentials};
 pub use pki::{Authority, PkiError};
 pub use server::Server;

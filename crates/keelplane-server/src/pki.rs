@@ -1,7 +1,7 @@
-//! The server's own certificate authority.
+//! The server's own certificate authorities.
 //!
-//! Only the authority is kept between runs. The serving and admin certificates are issued anew at each start, which
-//! takes less time than reading and checking old ones would. A kubeconfig from an earlier run stays good.
+//! Only the authorities are kept between runs. The certificates that they sign are issued anew in each, which takes
+//! less time than reading and checking old ones would. A kubeconfig from an earlier run stays good.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -20,8 +20,6 @@ use tempfile::NamedTempFile;
 
 use crate::authn::SigningKey;
 
-const CERTIFICATE_FILE: &str = "ca.crt";
-const KEY_FILE: &str = "ca.key";
 const TOKEN_KEY_FILE: &str = "service-account.key";
 const KUBECONFIG_FILE: &str = "admin.kubeconfig";
 
@@ -38,7 +36,7 @@ pub enum PkiError {
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error("{} {problem}", path.display())]
-    Unusable { path: PathBuf, problem: &'static str },
+    Unusable { path: PathBuf, problem: String },
     #[error("cannot issue a certificate")]
     Issue(#[from] rcgen::Error),
     #[error("cannot set up TLS")]
@@ -51,41 +49,53 @@ pub(crate) struct Identity {
     pub(crate) key: KeyPair,
 }
 
-/// The CA that signs the serving certificate and the admin's.
+/// A certificate authority, kept as `NAME.crt` and `NAME.key`.
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
     pub(crate) certificate: CertificateDer<'static>,
     pem: String,
     /// The files that were missing when it was loaded, with their contents, in the order to write them.
-    unsaved: Vec<(&'static str, String)>,
+    unsaved: Vec<(String, String)>,
 }
 
 impl Authority {
-    /// Reads the authority in `folder`, or makes one if there is none. Writes nothing: see [`Self::save`].
+    /// The one that signs the serving certificate and the admin's.
     pub fn load(folder: Option<&Path>) -> Result<Self, PkiError> {
-        let Some(folder) = folder else { return Self::generate(None) };
-        let unusable = |file, problem| PkiError::Unusable { path: folder.join(file), problem };
-        let key = read_if_present(folder.join(KEY_FILE))?.map(|pem| KeyPair::from_pem(&pem));
-        let key = key.transpose().map_err(|_| unusable(KEY_FILE, "is not a PKCS#8 private key in PEM form"))?;
-        let Some(pem) = read_if_present(folder.join(CERTIFICATE_FILE))? else { return Self::generate(key) };
-        let key = key.ok_or_else(|| unusable(CERTIFICATE_FILE, "has no ca.key beside it"))?;
-        let certificate = read_certificate(&pem, &key).map_err(|problem| unusable(CERTIFICATE_FILE, problem))?;
+        Self::read_or_generate(folder, "ca")
+    }
+
+    /// The one whose word extension servers take on who a user is. It is apart, so that no user's certificate has that
+    /// power.
+    pub fn load_front_proxy(folder: Option<&Path>) -> Result<Self, PkiError> {
+        Self::read_or_generate(folder, "front-proxy-ca")
+    }
+
+    /// Writes nothing: see [`Self::keep`].
+    fn read_or_generate(folder: Option<&Path>, name: &str) -> Result<Self, PkiError> {
+        let Some(folder) = folder else { return Self::generate(name, None) };
+        let [key_file, file] = ["key", "crt"].map(|extension| folder.join(name).with_extension(extension));
+        let unusable = |path: &Path, problem: &str| PkiError::Unusable { path: path.into(), problem: problem.into() };
+        let key = read_if_present(key_file.clone())?.map(|pem| KeyPair::from_pem(&pem));
+        let key = key.transpose().map_err(|_| unusable(&key_file, "is not a PKCS#8 private key in PEM form"))?;
+        let Some(pem) = read_if_present(file.clone())? else { return Self::generate(name, key) };
+        let key = key.ok_or_else(|| unusable(&file, &format!("has no {name}.key beside it")))?;
+        let certificate = read_certificate(&pem, &key, name).map_err(|problem| unusable(&file, &problem))?;
         Ok(Self { issuer: Issuer::from_ca_cert_der(&certificate, key)?, certificate, pem, unsaved: Vec::new() })
     }
 
     /// A key may be there already, if a first start was killed between writing the two files.
-    fn generate(saved_key: Option<KeyPair>) -> Result<Self, PkiError> {
+    fn generate(name: &str, saved_key: Option<KeyPair>) -> Result<Self, PkiError> {
         let mut unsaved = Vec::new();
         let key = match saved_key {
             Some(key) => key,
-            None => new_key().inspect(|key| unsaved.push((KEY_FILE, key.serialize_pem())))?,
+            None => new_key().inspect(|key| unsaved.push((format!("{name}.key"), key.serialize_pem())))?,
         };
-        let mut params = template("keelplane-ca", Vec::new(), AUTHORITY_DAYS)?;
+        let mut params = template(&format!("keelplane-{name}"), Vec::new(), AUTHORITY_DAYS)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.push(KeyUsagePurpose::KeyCertSign);
         let certificate = params.self_signed(&key)?;
         let pem = certificate.pem();
-        unsaved.push((CERTIFICATE_FILE, pem.clone()));
+        unsaved.push((format!("{name}.crt"), pem.clone()));
         Ok(Self { issuer: Issuer::new(params, key), certificate: certificate.into(), pem, unsaved })
     }
 
@@ -103,18 +113,29 @@ impl Authority {
         ))
     }
 
-    /// Writes what is new of the authority, and `kubeconfig`, whose path it returns. Only the owner may read them.
-    pub fn save(&self, folder: &Path, kubeconfig: &str) -> Result<PathBuf, PkiError> {
+    /// Its certificate.
+    pub fn pem(&self) -> &str {
+        &self.pem
+    }
+
+    /// Writes what is new of the authority. Only the owner may read it.
+    pub fn keep(&self, folder: &Path) -> Result<(), PkiError> {
         let failed = |path: &Path, cause| PkiError::Write { path: path.to_owned(), cause };
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| failed(folder, cause))?;
         for (name, contents) in &self.unsaved {
             let path = folder.join(name);
             create_durably(folder, &path, contents).map_err(|cause| failed(&path, cause))?;
         }
+        Ok(())
+    }
+
+    /// Keeps the authority, and writes `kubeconfig`, whose path it returns.
+    pub fn save(&self, folder: &Path, kubeconfig: &str) -> Result<PathBuf, PkiError> {
+        self.keep(folder)?;
         let path = folder.join(KUBECONFIG_FILE);
         // No fsync: the next start writes it again.
         let replaced = draft(folder, kubeconfig).and_then(|file| Ok(file.persist(&path)?));
-        replaced.map_err(|cause| failed(&path, cause))?;
+        replaced.map_err(|cause| PkiError::Write { path: path.clone(), cause })?;
         Ok(path)
     }
 
@@ -127,6 +148,10 @@ impl Authority {
         names.sort();
         names.dedup();
         self.issue(template("keelplane", names, CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ServerAuth)
+    }
+
+    pub(crate) fn client_identity(&self, common_name: &str) -> Result<Identity, PkiError> {
+        self.issue(template(common_name, Vec::new(), CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ClientAuth)
     }
 
     fn issue(&self, mut params: CertificateParams, usage: ExtendedKeyUsagePurpose) -> Result<Identity, PkiError> {
@@ -152,7 +177,7 @@ pub(crate) fn token_key(folder: Option<&Path>) -> Result<SigningKey, PkiError> {
             pem
         }
     };
-    SigningKey::from_pem(&pem).map_err(|problem| PkiError::Unusable { path, problem })
+    SigningKey::from_pem(&pem).map_err(|problem| PkiError::Unusable { path, problem: problem.into() })
 }
 
 /// P-256 by name, because the default of `rcgen` is the slower P-384.
@@ -172,15 +197,15 @@ fn template(common_name: &str, alternative_names: Vec<String>, days: u32) -> Res
 }
 
 /// Finds at start what would otherwise show only as every client's failed handshake.
-fn read_certificate(pem: &str, key: &KeyPair) -> Result<CertificateDer<'static>, &'static str> {
+fn read_certificate(pem: &str, key: &KeyPair, name: &str) -> Result<CertificateDer<'static>, String> {
     const MALFORMED: &str = "is not a certificate in PEM form";
     let (_, block) = x509_parser::pem::parse_x509_pem(pem.as_bytes()).map_err(|_| MALFORMED)?;
     let certificate = block.parse_x509().map_err(|_| MALFORMED)?;
     if certificate.public_key().subject_public_key.data != key.public_key_raw() {
-        return Err("does not belong to the ca.key beside it");
+        return Err(format!("does not belong to the {name}.key beside it"));
     }
     if !certificate.validity().is_valid() {
-        return Err("has expired or is not valid yet; remove it to have it issued again");
+        return Err("has expired or is not valid yet; remove it to have it issued again".into());
     }
     Ok(block.contents.into())
 }

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::authn::Authenticator;
 use crate::net::{self, Listener, limits::SHUTDOWN_GRACE};
+use crate::outbound::Client;
 use crate::pki::{Authority, PkiError};
 use crate::rest::Rest;
 use crate::stack::Stack;
@@ -26,12 +27,13 @@ impl Server {
         authority: &Authority,
         authenticator: Authenticator,
         api: Api,
+        outbound: Arc<Client>,
     ) -> Result<Self, PkiError> {
         let addresses = [listener.address().ip(), api.network().advertised.ip(), api.network().own_address()];
         let identity = authority.serving_identity(&addresses)?;
         let tls = net::tls::acceptor(identity, authenticator.subjects())?;
         let stopping = CancellationToken::new();
-        let stack = Arc::new(Stack { authenticator, rest: Rest::new(api.clone(), stopping.clone()), api });
+        let stack = Arc::new(Stack { authenticator, rest: Rest::new(api.clone(), outbound, stopping.clone()), api });
         let listener = Arc::new(listener);
         let accepting = tokio::spawn(net::serve(listener.clone(), tls, stack, stopping.clone()));
         Ok(Self { listener, stopping, accepting })

@@ -7,14 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use keelplane_object::time::Clock;
+use keelplane_registry::outbound::Caller;
 use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Network, TokenPolicy, Tokens};
 use keelplane_server::{
-    Authenticator, Authority, ClientCas, FrontProxy, Keyring, Listener, ProxyHeaders, PublicKey, Server, SigningKey,
-    TokenFile,
+    Authenticator, Authority, Client, ClientCas, FrontProxy, Keyring, Listener, ProxyHeaders, PublicKey, Server,
+    SigningKey, TokenFile,
 };
 use keelplane_store::Store;
 
 use crate::error::{Cause, Error};
+use crate::outbound::{self, KeyFiles};
 use crate::plane::{ControlPlane, Storage};
 
 /// The settings of a [`ControlPlane`]. With none, it listens on a free loopback port and writes no file.
@@ -37,6 +39,7 @@ pub struct Builder {
     service_ranges: Option<String>,
     node_ports: Option<RangeInclusive<u16>>,
     advertised: Option<IpAddr>,
+    outbound: outbound::Settings,
     controllers: keelplane_controllers::Config,
 }
 
@@ -59,6 +62,7 @@ impl Builder {
             service_ranges: None,
             node_ports: None,
             advertised: None,
+            outbound: outbound::Settings::default(),
             controllers: keelplane_controllers::Config::default(),
         }
     }
@@ -158,6 +162,37 @@ impl Builder {
         Self { advertised: Some(address), ..self }
     }
 
+    /// Sends the calls to a Service, `NAMESPACE/NAME` or `NAMESPACE/NAME:PORT`, to `HOST:PORT`. So a webhook or an
+    /// extension server that runs on this machine can stand in for one in a pod. Calls add up.
+    pub fn route_service(mut self, service: impl Into<String>, address: impl Into<String>) -> Self {
+        self.outbound.routes.push((service.into(), address.into()));
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn aggregator_routing(mut self, to_endpoints: bool) -> Self {
+        self.outbound.to_endpoints = to_endpoints;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn proxy_client(mut self, certificate: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        self.outbound.proxy_client = Some(KeyFiles { certificate: certificate.into(), key: key.into() });
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn kubelet_client(mut self, certificate: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        self.outbound.kubelet_client = Some(KeyFiles { certificate: certificate.into(), key: key.into() });
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn kubelet_ca_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.outbound.kubelet_ca_file = Some(file.into());
+        self
+    }
+
     /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
     pub fn event_ttl(mut self, ttl: Duration) -> Self {
         self.controllers.event_ttl = ttl;
@@ -178,8 +213,11 @@ impl Builder {
         let authenticator =
             Authenticator::new(self.client_cas(&authority)?, admits_anonymous).behind(self.trusted_proxy()?);
         let tokens = self.tokens(cert_dir)?;
+        let proxy_client = self.outbound.proxy_client(cert_dir)?;
+        let mut credentials = self.outbound.kubelet_credentials()?;
         let listener = Listener::bind(self.address).map_err(|error| Cause::Listen(self.address, error))?;
         let network = self.network(listener.address())?;
+        let routing = self.outbound.routing(listener.address())?;
         let clock = Clock::default();
         let store_config = keelplane_store::Config { clock: clock.clone(), ..Default::default() };
         let storage = Storage(match &self.data_dir {
@@ -190,10 +228,13 @@ impl Builder {
         let url = format!("https://{}", listener.address());
         let kubeconfig = authority.admin_kubeconfig(&url)?;
         let kubeconfig_path = cert_dir.map(|folder| authority.save(folder, &kubeconfig)).transpose()?;
-        let config = Config { admission, authorization: self.authorization, clock, network, tokens };
+        credentials.front_proxy = Some(proxy_client.into_certificate(cert_dir)?);
+        let client = Arc::new(Client::new(storage.0.clone(), routing, credentials));
+        let outbound = Caller::new(client.clone());
+        let config = Config { admission, authorization: self.authorization, clock, network, outbound, tokens };
         let api = Api::start(storage.0.clone(), config).await.map_err(Cause::Bootstrap)?;
         let upkeep = keelplane_controllers::start(&api, self.controllers);
-        let server = Server::start(listener, &authority, authenticator, api)?;
+        let server = Server::start(listener, &authority, authenticator, api, client)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
     }
 
@@ -247,7 +288,7 @@ impl Builder {
     }
 }
 
-fn read(file: &Path) -> Result<String, Cause> {
+pub(crate) fn read(file: &Path) -> Result<String, Cause> {
     std::fs::read_to_string(file).map_err(|error| Cause::Read(file.to_owned(), error))
 }
 

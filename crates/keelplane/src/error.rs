@@ -34,6 +34,12 @@ pub(crate) enum Cause {
     ClientCa(PathBuf, &'static str),
     #[error("ServiceAccount key file {0} {1}")]
     TokenKey(PathBuf, &'static str),
+    #[error("certificate {0} and key {1}: {2}")]
+    KeyPair(PathBuf, PathBuf, &'static str),
+    #[error("kubelet CA file {0} {1}")]
+    KubeletCa(PathBuf, &'static str),
+    #[error("the route {0:?}: {1}")]
+    Route(String, &'static str),
     #[error("the range of cluster IPs: {0}")]
     ServiceRanges(String),
     #[error("the range of node ports: {0}")]

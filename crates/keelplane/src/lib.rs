@@ -15,6 +15,7 @@
 
 mod builder;
 mod error;
+mod outbound;
 mod plane;
 
 pub use builder::Builder;

@@ -12,13 +12,12 @@ use x509_parser::asn1_rs::{Oid, oid};
 use x509_parser::oid_registry::{OID_X509_COMMON_NAME, OID_X509_ORGANIZATION_NAME};
 use x509_parser::prelude::{ASN1Time, X509Certificate};
 
-use super::chain;
+use super::chain::{self, MALFORMED, Purpose, parse};
 use crate::pki::Authority;
 
 /// Kubernetes' subject attribute for a user's UID.
 const OID_UID: Oid<'static> = oid!(1.3.6.1.4.1.57683.2);
 const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
-const MALFORMED: &str = "holds a malformed certificate";
 
 /// The authorities whose certificates name a user.
 #[derive(Default)]
@@ -49,7 +48,7 @@ impl ClientCas {
     pub(super) fn verify(&self, presented: &[CertificateDer<'_>]) -> Result<Option<Holder>, &'static str> {
         let presented = parse(presented)?;
         let Some((leaf, intermediates)) = presented.split_first() else { return Ok(None) };
-        let until = chain::verify(leaf, intermediates, &parse(&self.0)?, ASN1Time::now())?;
+        let until = chain::verify(leaf, intermediates, &parse(&self.0)?, Purpose::Client, ASN1Time::now())?;
         Ok(user(leaf)?.map(|user| Holder { user: Arc::new(user), until }))
     }
 }
@@ -65,11 +64,6 @@ impl Holder {
     pub(super) fn is_in_date(&self) -> bool {
         ASN1Time::now() <= self.until
     }
-}
-
-fn parse<'a>(certificates: &'a [CertificateDer<'_>]) -> Result<Vec<X509Certificate<'a>>, &'static str> {
-    let parsed = certificates.iter().map(|der| x509_parser::parse_x509_certificate(der));
-    parsed.map(|result| result.map(|(_, certificate)| certificate).map_err(|_| MALFORMED)).collect()
 }
 
 fn user(certificate: &X509Certificate<'_>) -> Result<Option<User>, &'static str> {

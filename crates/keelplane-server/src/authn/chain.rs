@@ -1,31 +1,47 @@
-//! Whether a client's certificate leads to a trusted authority.
+//! Whether a certificate leads to a trusted authority.
 //!
 //! `webpki` holds certificates to the rules of the public web, and so refuses two kinds that Kubernetes' users have:
 //! X.509 v1, which `openssl x509 -req` makes, and a client's that is marked as a CA, which `openssl req -x509` makes.
 //! The rules here are RFC 5280's. Every certificate of the path, the trusted one included, must be in date, allow
-//! client authentication and have no critical extension that is not understood. Every issuer must be a CA that may
+//! the purpose and have no critical extension that is not understood. Every issuer must be a CA that may
 //! sign a path of that length. What cannot be checked is refused.
 
+use rustls::pki_types::CertificateDer;
 use x509_parser::oid_registry::{OID_PKCS1_SHA1WITHRSA, OID_SHA1_WITH_RSA};
 use x509_parser::prelude::{ASN1Time, GeneralName, NameConstraints, ParsedExtension, X509Certificate, X509Version};
 
-/// Certificates that a client may send after its own. It bounds the signatures that one handshake makes us check.
+/// Certificates that a peer may send after its own. It bounds the signatures that one handshake makes us check.
 const MAX_INTERMEDIATES: usize = 8;
 
+pub(super) const MALFORMED: &str = "holds a malformed certificate";
+
+/// What the holder of a certificate uses it as.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Client,
+    Server,
+}
+
+pub(crate) fn parse<'a>(certificates: &'a [CertificateDer<'_>]) -> Result<Vec<X509Certificate<'a>>, &'static str> {
+    let parsed = certificates.iter().map(|der| x509_parser::parse_x509_certificate(der));
+    parsed.map(|result| result.map(|(_, certificate)| certificate).map_err(|_| MALFORMED)).collect()
+}
+
 /// Returns the time until which `leaf` is trusted, or why it is not.
-pub(super) fn verify<'a>(
+pub(crate) fn verify<'a>(
     leaf: &X509Certificate<'a>,
     intermediates: &[X509Certificate<'a>],
     roots: &[X509Certificate<'a>],
+    purpose: Purpose,
     now: ASN1Time,
 ) -> Result<ASN1Time, &'static str> {
     if intermediates.len() > MAX_INTERMEDIATES {
         return Err("its chain is too long");
     }
-    check_alone(leaf, now)?;
+    check_alone(leaf, purpose, now)?;
     // Only a trusted certificate may be a CA without saying so, as a v1 certificate must.
     let candidates = roots.iter().chain(intermediates.iter().filter(|certificate| certificate.is_ca()));
-    let candidates = candidates.filter(|certificate| check_alone(certificate, now).is_ok());
+    let candidates = candidates.filter(|certificate| check_alone(certificate, purpose, now).is_ok());
 
     let (mut current, mut until) = (leaf, leaf.validity().not_after);
     for cas_below in 0..=MAX_INTERMEDIATES + 1 {
@@ -39,17 +55,20 @@ pub(super) fn verify<'a>(
     Err("its chain does not end at a trusted authority")
 }
 
-fn check_alone(certificate: &X509Certificate<'_>, now: ASN1Time) -> Result<(), &'static str> {
+fn check_alone(certificate: &X509Certificate<'_>, purpose: Purpose, now: ASN1Time) -> Result<(), &'static str> {
     if !certificate.validity().is_valid_at(now) {
         return Err("it has expired or is not valid yet");
     }
     certificate.extensions_map().map_err(|_| "it repeats an extension")?;
     certificate.extensions().iter().try_for_each(|extension| match extension.parsed_extension() {
-        ParsedExtension::ExtendedKeyUsage(usage) if !usage.client_auth && !usage.any => Err("it is not for clients"),
+        ParsedExtension::ExtendedKeyUsage(usage) => match purpose {
+            Purpose::Client if !usage.client_auth && !usage.any => Err("it is not for clients"),
+            Purpose::Server if !usage.server_auth && !usage.any => Err("it is not for servers"),
+            _ => Ok(()),
+        },
         ParsedExtension::ParseError { .. } => Err("it has a malformed extension"),
         ParsedExtension::BasicConstraints(_)
         | ParsedExtension::CertificatePolicies(_)
-        | ParsedExtension::ExtendedKeyUsage(_)
         | ParsedExtension::KeyUsage(_)
         | ParsedExtension::NameConstraints(_)
         | ParsedExtension::SubjectAlternativeName(_) => Ok(()),
@@ -71,7 +90,7 @@ fn may_vouch(ca: &X509Certificate<'_>, leaf: &X509Certificate<'_>, cas_below: us
         })
 }
 
-/// Name constraints are not evaluated, so a CA that has them vouches only for a client with no name they could bind.
+/// Name constraints are not evaluated, so a CA that has them vouches only for a holder with no name they could bind.
 fn applies_to(constraints: &NameConstraints<'_>, leaf: &X509Certificate<'_>) -> bool {
     let mut subtrees = constraints.permitted_subtrees.iter().chain(&constraints.excluded_subtrees).flatten();
     subtrees.any(|subtree| matches!(subtree.base, GeneralName::DirectoryName(_)))

@@ -6,7 +6,7 @@
 
 mod bearer;
 mod certificate;
-mod chain;
+pub(crate) mod chain;
 mod extras;
 mod front_proxy;
 mod impersonation;

@@ -29,7 +29,7 @@ use keelplane_object::{Reason, Status, Value, value};
 use keelplane_registry::{Action, Api, User};
 use tokio_util::sync::CancellationToken;
 
-use crate::body::Body;
+use crate::{body::Body, outbound};
 use discovery::Discovery;
 use head::Head;
 use openapi::OpenApi;
@@ -39,6 +39,7 @@ use style::Style;
 /// Serves every path.
 pub(crate) struct Rest {
     api: Api,
+    outbound: Arc<outbound::Client>,
     shutdown: CancellationToken,
     discovery: Discovery,
     openapi: OpenApi,
@@ -54,9 +55,10 @@ pub(crate) async fn refuse(request: Request<Incoming>, status: &Status) -> Respo
 
 impl Rest {
     /// Watches end when `shutdown` is cancelled.
-    pub(crate) fn new(api: Api, shutdown: CancellationToken) -> Self {
+    pub(crate) fn new(api: Api, outbound: Arc<outbound::Client>, shutdown: CancellationToken) -> Self {
         Self {
             api,
+            outbound,
             shutdown,
             discovery: Discovery::default(),
             openapi: OpenApi::default(),

@@ -10,6 +10,7 @@ use super::admission::Admission;
 use super::authorization::Authorization;
 use super::front_proxy::FrontProxy;
 use super::network::Network;
+use super::outbound::Outbound;
 use super::service_accounts::ServiceAccounts;
 use super::syntax;
 
@@ -68,11 +69,14 @@ pub(crate) struct Serve {
     pub(super) front_proxy: FrontProxy,
 
     #[command(flatten)]
+    pub(super) outbound: Outbound,
+
+    #[command(flatten)]
     pub(super) inert: Inert,
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 4] = ["controllers", "etcd-servers", "proxy-client-cert-file", "proxy-client-key-file"];
+const INERT: [&str; 2] = ["controllers", "etcd-servers"];
 
 /// The names of the inert flags that were given.
 pub(super) struct Inert(pub(super) Vec<&'static str>);

@@ -5,6 +5,7 @@ mod authorization;
 pub(crate) mod flags;
 mod front_proxy;
 mod network;
+mod outbound;
 pub(crate) mod serve;
 mod service_accounts;
 mod syntax;

@@ -14,6 +14,7 @@ mod call;
 mod cases;
 mod client;
 pub(crate) mod custom;
+pub(crate) mod peer;
 mod rights;
 
 use std::ops::Deref;

@@ -1,0 +1,123 @@
+//! What the server presents to others, and whom it trusts: the TLS settings of a pool.
+
+use std::sync::{Arc, OnceLock};
+
+use keelplane_registry::outbound::{Identity, Trust};
+use rustls::ClientConfig;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+
+use super::verify::{Roots, Verifier};
+use super::{BoxError, Sharing};
+use crate::net::tls::{ALPN_HTTP1, ALPN_HTTP2, provider};
+use crate::pki::{Authority, PkiError};
+
+/// A certificate to present to other servers, with its key.
+pub struct ClientCertificate(Source);
+
+enum Source {
+    Given(Arc<CertifiedKey>),
+    /// Issued for each new pool, so that a start does not pay for it.
+    Issued {
+        authority: Box<Authority>,
+        common_name: &'static str,
+    },
+}
+
+impl ClientCertificate {
+    /// The error completes a sentence about the two files.
+    pub fn from_pem(chain: &str, key: &str) -> Result<Self, &'static str> {
+        let chain = certificates(chain.as_bytes());
+        if chain.is_empty() {
+            return Err("the first holds no certificate in PEM form");
+        }
+        let key = PrivateKeyDer::from_pem_slice(without_bom(key.as_bytes()));
+        let key = key.map_err(|_| "the second holds no private key in PEM form")?;
+        let key = provider().key_provider.load_private_key(key).map_err(|_| "the key's type is not supported")?;
+        // `CertifiedKey::from_der` would compare them too, but it refuses X.509 v1 certificates.
+        let certified = chain.first().and_then(|leaf| crate::net::tls::public_key(leaf).ok());
+        if certified != key.public_key() {
+            return Err("the key does not belong to the certificate");
+        }
+        Ok(Self(Source::Given(Arc::new(CertifiedKey::new(chain, key)))))
+    }
+
+    pub fn issued_by(authority: Authority, common_name: &'static str) -> Self {
+        Self(Source::Issued { authority: Box::new(authority), common_name })
+    }
+
+    fn key(&self) -> Result<Arc<CertifiedKey>, PkiError> {
+        match &self.0 {
+            Source::Given(key) => Ok(key.clone()),
+            Source::Issued { authority, common_name } => {
+                let issued = authority.client_identity(common_name)?;
+                Ok(CertifiedKey::from_der(vec![issued.certificate.into()], issued.key.into(), &provider())?.into())
+            }
+        }
+    }
+}
+
+/// The certificates behind each [`Identity`] and [`Trust`].
+#[derive(Default)]
+pub struct Credentials {
+    pub front_proxy: Option<ClientCertificate>,
+    pub kubelet: Option<ClientCertificate>,
+    kubelet_roots: Option<Arc<Roots>>,
+    system_roots: OnceLock<Option<Arc<Roots>>>,
+}
+
+impl Credentials {
+    /// Verifies kubelets against a PEM file. The error completes a sentence that starts with the file's name.
+    pub fn trust_kubelets_of(&mut self, pem: &str) -> Result<(), &'static str> {
+        self.kubelet_roots = Some(Roots::new(certificates(pem.as_bytes())).ok_or("holds no certificate in PEM form")?);
+        Ok(())
+    }
+
+    pub(super) fn tls(&self, trust: &Trust, identity: Identity, sharing: Sharing) -> Result<ClientConfig, BoxError> {
+        let provider = provider();
+        let verifier = Verifier { roots: self.roots(trust)?, algorithms: provider.signature_verification_algorithms };
+        let config = ClientConfig::builder_with_provider(Arc::new(provider))
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let certificate = match identity {
+            Identity::Anonymous => &None,
+            Identity::FrontProxy => &self.front_proxy,
+            Identity::Kubelet => &self.kubelet,
+        };
+        let mut config = match certificate {
+            Some(certificate) => config.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(certificate.key()?))),
+            None => config.with_no_client_auth(),
+        };
+        config.alpn_protocols = match sharing {
+            Sharing::Multiplexed => vec![ALPN_HTTP2.into(), ALPN_HTTP1.into()],
+            Sharing::Exclusive => vec![ALPN_HTTP1.into()],
+        };
+        // A resumed session would skip the check of the certificate.
+        config.resumption = rustls::client::Resumption::disabled();
+        Ok(config)
+    }
+
+    fn roots(&self, trust: &Trust) -> Result<Option<Arc<Roots>>, &'static str> {
+        let roots = match trust {
+            Trust::Anyone => return Ok(None),
+            Trust::Kubelet => return Ok(self.kubelet_roots.clone()),
+            Trust::Bundle(pem) => Roots::new(certificates(pem))
+                .ok_or("unable to load root certificates: the caBundle holds no certificate in PEM form"),
+            Trust::System => {
+                let roots =
+                    self.system_roots.get_or_init(|| Roots::new(rustls_native_certs::load_native_certs().certs));
+                roots.clone().ok_or("x509: there is no caBundle, and this machine trusts no authority")
+            }
+        };
+        roots.map(Some)
+    }
+}
+
+fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(without_bom(pem)).flatten().collect()
+}
+
+fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
