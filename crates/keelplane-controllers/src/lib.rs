@@ -5,6 +5,7 @@
 //! It reads the store in process, and writes through [`Api`] like any client.
 
 mod allocations;
+mod api_services;
 mod condition;
 mod definitions;
 mod expiry;
@@ -35,6 +36,8 @@ pub fn start(api: &Api, config: Config) -> JoinSet<()> {
     tasks.spawn(runner::run(api.clone(), definitions::Naming));
     tasks.spawn(runner::run(api.clone(), definitions::Cleanup));
     tasks.spawn(runner::run(api.clone(), allocations::Allocations));
+    tasks.spawn(runner::run(api.clone(), api_services::Registration));
+    tasks.spawn(runner::run(api.clone(), api_services::Availability));
     if !config.event_ttl.is_zero() {
         tasks.spawn(runner::run(api.clone(), expiry::Expiry { ttl: config.event_ttl }));
     }

@@ -2,6 +2,7 @@
 
 mod admissionregistration;
 pub mod apiextensions;
+pub mod apiregistration;
 mod apps;
 mod authentication;
 mod authorization;
@@ -46,6 +47,7 @@ pub fn builtin() -> Vec<Kind> {
     let groups = [
         admissionregistration::kinds,
         apiextensions::kinds,
+        apiregistration::kinds,
         apps::kinds,
         authentication::kinds,
         authorization::kinds,

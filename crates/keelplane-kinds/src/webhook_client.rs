@@ -33,7 +33,7 @@ fn validate_url(field: Field) {
     };
 }
 
-fn validate_service(service: Field) {
+pub(crate) fn validate_service(service: Field) {
     service.field("name").required();
     service.field("namespace").required();
     let port = service.field("port");

@@ -8,7 +8,7 @@ use keelplane_store::Store;
 
 use crate::{
     AdmissionConfig, AuthorizationMode, Catalog, Network, Request, Resource, Result, Tokens, User, admission::Chain,
-    bootstrap, derived::Derived, outbound::Caller, rbac::Policy,
+    aggregation::ApiServices, bootstrap, derived::Derived, outbound::Caller, rbac::Policy,
 };
 
 /// How an [`Api`] behaves.
@@ -30,6 +30,7 @@ struct Shared {
     store: Store,
     config: Config,
     catalog: Derived<Catalog>,
+    api_services: Derived<ApiServices>,
     policy: Derived<Policy>,
     admission: Chain,
 }
@@ -38,9 +39,10 @@ impl Api {
     /// Serves what `store` holds, after creating the objects that every cluster has.
     pub async fn start(store: Store, config: Config) -> Result<Self> {
         let catalog = Derived::new(Catalog::new(keelplane_kinds::builtin(), &store), &store);
+        let api_services = Derived::new(ApiServices::default(), &store);
         let policy = Derived::new(Policy::default(), &store);
         let admission = Chain::new(&store, &config.admission);
-        let api = Self(Arc::new(Shared { store, config, catalog, policy, admission }));
+        let api = Self(Arc::new(Shared { store, config, catalog, api_services, policy, admission }));
         bootstrap::run(&api).await?;
         Ok(api)
     }
@@ -48,6 +50,11 @@ impl Api {
     /// What is served right now.
     pub fn catalog(&self) -> Arc<Catalog> {
         self.0.catalog.get()
+    }
+
+    /// The APIServices that are in force right now.
+    pub fn api_services(&self) -> Arc<ApiServices> {
+        self.0.api_services.get()
     }
 
     /// The roles and bindings that are in force right now.

@@ -20,6 +20,7 @@ pub(crate) async fn run(api: &Api) -> Result<()> {
         namespaces(api).boxed(),
         api.publish_own_service().boxed(),
         crate::rbac::defaults::reconcile(api).boxed(),
+        crate::aggregation::builtin::register(api).boxed(),
         standard(api, "scheduling.k8s.io", "priorityclasses", scheduling::system_classes()).boxed(),
         standard(api, flowcontrol::GROUP, "prioritylevelconfigurations", flowcontrol::priority_levels()).boxed(),
         standard(api, flowcontrol::GROUP, "flowschemas", flowcontrol::flow_schemas()).boxed(),

@@ -3,6 +3,7 @@
 //! [`Api`] is the door for every caller, over HTTP or in process. It knows nothing of sockets.
 
 mod admission;
+pub mod aggregation;
 mod allocation;
 mod api;
 mod authorization;

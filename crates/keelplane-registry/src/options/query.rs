@@ -15,6 +15,10 @@ impl<'a> Query<'a> {
         Self(form_urlencoded::parse(query.as_bytes()).collect())
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_ref(), value.as_ref()))
+    }
+
     pub fn all<'q>(&'q self, name: &'q str) -> impl Iterator<Item = &'q str> + Clone {
         self.0.iter().filter(move |(each, _)| each == name).map(|(_, value)| value.as_ref())
     }

@@ -4,6 +4,7 @@
 //! reads the URL, `verbs` calls the registry, `render` and `watch` write what it returns, and `status` writes every
 //! failure.
 
+mod aggregation;
 mod discovery;
 mod gzip;
 mod head;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 
 use http::{Request, Response, StatusCode, Version, request::Parts};
 use hyper::body::Incoming;
-use keelplane_object::{Reason, Status, Value, value};
+use keelplane_object::{Status, Value, value};
 use keelplane_registry::{Action, Api, User};
 use tokio_util::sync::CancellationToken;
 
@@ -67,6 +68,9 @@ impl Rest {
     }
 
     pub(crate) async fn handle(&self, request: Request<Incoming>, user: Arc<User>) -> Response<Body> {
+        if let Some(extension) = self.extension_at(request.uri()) {
+            return Box::pin(self.delegate(&extension, request, &user)).await;
+        }
         let (parts, mut body) = request.into_parts();
         let head = Head::new(&parts);
         let answer = self.answer(&head, &mut body, user).await;
@@ -75,22 +79,25 @@ impl Rest {
     }
 
     async fn answer(&self, head: &Head<'_>, body: &mut Incoming, user: Arc<User>) -> Result<Response<Body>, Status> {
-        let Some(route) = Route::parse(head.method, &head.path, &head.query) else {
-            let verb = &head.method.as_str().to_ascii_lowercase();
-            self.api.authorize(&user, &Action::Path { verb, path: &head.path })?;
-            return Box::pin(self.serve_path(head)).await;
-        };
-        route.authorize(&self.api, &user, &head.query)?;
+        let Some(route) = self.authorize(head, &user)? else { return Box::pin(self.serve_path(head)).await };
         let Some((verb, request)) = route.resolve(head.method, &self.api.catalog(), user)? else {
             return Ok(status::no_such_page());
         };
         let outcome =
             tokio::time::timeout(head.patience()?, self.perform(verb, &request, route.tail, head, body)).await;
-        let late =
-            |_| Err(Status::new(Reason::Timeout, "Timeout: request did not complete within the allotted timeout"));
+        let late = |_| Err(status::too_late());
         let mut response = outcome.unwrap_or_else(late).unwrap_or_else(|status| status::respond(&status, head));
         warning::attach(response.headers_mut(), &request.warnings.take());
         Ok(response)
+    }
+
+    /// Reads the URL, and refuses it unless `user` may ask for it. `None` is a path that names no resource.
+    fn authorize<'a>(&self, head: &'a Head, user: &User) -> Result<Option<Route<'a>>, Status> {
+        let Some(route) = Route::parse(head.method, &head.path, &head.query) else {
+            let verb = &head.method.as_str().to_ascii_lowercase();
+            return self.api.authorize(user, &Action::Path { verb, path: &head.path }).map(|()| None);
+        };
+        route.authorize(&self.api, user, &head.query).map(|()| Some(route))
     }
 
     /// Serves a path that names no resource.

@@ -78,6 +78,12 @@ impl<'a> Route<'a> {
         api.authorize(user, &Action::Resource(action))
     }
 
+    /// Whether it is a watch or a connection, going by the names that Kubernetes reserves for those.
+    pub(super) fn is_long_running(&self) -> bool {
+        self.verb == Some(Verb::Watch)
+            || matches!(self.subresource, "attach" | "exec" | "log" | "portforward" | "proxy")
+    }
+
     /// Finds what the path names. `None` means that it lies outside every API that is served.
     pub(super) fn resolve(
         &self,

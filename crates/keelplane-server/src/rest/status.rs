@@ -38,6 +38,10 @@ pub(super) fn no_such_method() -> Status {
     with_empty_details(Status::new(Reason::MethodNotAllowed, message))
 }
 
+pub(super) fn too_late() -> Status {
+    Status::new(Reason::Timeout, "Timeout: request did not complete within the allotted timeout")
+}
+
 /// For a path outside every API that is served.
 pub(super) fn no_such_page() -> Response<Body> {
     style::text(StatusCode::NOT_FOUND, "404 page not found\n")

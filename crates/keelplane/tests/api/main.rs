@@ -6,6 +6,7 @@
 mod support;
 
 mod admission;
+mod aggregation;
 mod allocation;
 mod apply;
 mod authentication;
