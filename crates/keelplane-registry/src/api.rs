@@ -38,7 +38,7 @@ struct Shared {
 impl Api {
     /// Serves what `store` holds, after creating the objects that every cluster has.
     pub async fn start(store: Store, config: Config) -> Result<Self> {
-        let catalog = Derived::new(Catalog::new(keelplane_kinds::builtin(), &store), &store);
+        let catalog = Derived::new(Catalog::new(keelplane_kinds::builtin(), &store, config.outbound.clone()), &store);
         let api_services = Derived::new(ApiServices::default(), &store);
         let policy = Derived::new(Policy::default(), &store);
         let admission = Chain::new(&store, &config.admission);
@@ -98,7 +98,7 @@ impl Api {
             if let Some(age) = kind.columns.last_mut().filter(|_| request.kind().custom.is_some()) {
                 age.type_name = "date".into();
             }
-            Resource::family(vec![kind], 0, self.store()).pop()
+            Resource::family(vec![kind], 0, None, self.store()).pop()
         });
         other.unwrap_or_else(|| request.resource.clone())
     }

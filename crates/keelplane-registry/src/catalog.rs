@@ -6,7 +6,7 @@ use keelplane_kinds::Kind;
 use keelplane_object::{Meta, Text};
 use keelplane_store::{Record, Store};
 
-use crate::{Definition, Resource, derived::Fold};
+use crate::{Definition, Resource, derived::Fold, outbound::Caller};
 
 /// Every served resource at one moment. It feeds routing, discovery and OpenAPI alike, and never changes.
 ///
@@ -18,16 +18,19 @@ pub struct Catalog {
     /// By group and plural name.
     definitions: BTreeMap<(Text, Text), Arc<Definition>>,
     store: Store,
+    /// For conversion webhooks.
+    caller: Caller,
 }
 
 impl Catalog {
     /// A catalog of built-in kinds.
-    pub(crate) fn new(mut kinds: Vec<Kind>, store: &Store) -> Self {
+    pub(crate) fn new(mut kinds: Vec<Kind>, store: &Store, caller: Caller) -> Self {
         kinds.sort_by(|a, b| a.stored().resource.cmp(&b.stored().resource));
         let families = kinds.chunk_by(|a, b| a.stored().resource == b.stored().resource);
-        let mut resources: Vec<_> = families.flat_map(|family| Resource::family(family.to_vec(), 0, store)).collect();
+        let mut resources: Vec<_> =
+            families.flat_map(|family| Resource::family(family.to_vec(), 0, None, store)).collect();
         resources.sort_by(|a, b| address(a).cmp(&address(b)));
-        Self { resources, definitions: BTreeMap::new(), store: store.clone() }
+        Self { resources, definitions: BTreeMap::new(), store: store.clone(), caller }
     }
 
     pub fn resource(&self, group: &str, version: &str, plural: &str) -> Option<&Arc<Resource>> {
@@ -92,7 +95,7 @@ impl Fold for Catalog {
             self.resources.retain(|each| !earlier.resources.iter().any(|gone| Arc::ptr_eq(each, gone)));
         }
         let Some(record) = current else { return };
-        match Definition::read(record, earlier.as_deref(), self.is_builtin(group), &self.store) {
+        match Definition::read(record, earlier.as_deref(), self.is_builtin(group), &self.store, &self.caller) {
             Ok(definition) => self.add(key, definition),
             Err(cause) => tracing::error!(name = record.name(), %cause, "a stored definition cannot be read"),
         }

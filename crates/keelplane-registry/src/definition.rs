@@ -14,7 +14,7 @@ use keelplane_store::{Record, Store};
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use crate::Resource;
+use crate::{Resource, conversion::Converter, outbound::Caller};
 
 /// One CustomResourceDefinition at one revision.
 pub struct Definition {
@@ -36,6 +36,7 @@ impl Definition {
         earlier: Option<&Self>,
         is_shadowed: bool,
         store: &Store,
+        caller: &Caller,
     ) -> Result<Self, SyntaxError> {
         let mut outline = outline(record)?;
         let mut source = Arc::new(Mutex::new(record.clone()));
@@ -46,7 +47,10 @@ impl Definition {
                 *source.lock() = record.clone();
                 earlier.resources.clone()
             }
-            _ => Resource::family(custom::kinds(&outline, &loader(source.clone())), generation(&outline), store),
+            _ => {
+                let versions = custom::kinds(&outline, &loader(source.clone()));
+                Resource::family(versions, generation(&outline), Converter::of(&outline, caller), store)
+            }
         };
         outline.object_mut("spec").take("versions");
         Ok(Self { outline, resources, source })

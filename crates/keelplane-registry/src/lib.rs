@@ -11,6 +11,7 @@ mod bootstrap;
 mod catalog;
 mod commands;
 mod connect;
+mod conversion;
 mod decode;
 mod definition;
 mod derived;

@@ -3,19 +3,24 @@
 //! A record's stamp names the version and the schema that it was encoded under. If a request is for just those, the
 //! record is the answer. Otherwise it is pruned and defaulted by what its own version's schema has become, converted,
 //! and pruned by the requested version's. As in Kubernetes, the requested version's defaults do not apply to a read.
+//!
+//! What comes of that is remembered beside the record, under the requested stamp. Any change to a definition's `spec`
+//! makes a new stamp, so nothing outlives the webhook configuration that it was converted under.
 
-use std::{slice, sync::Arc};
+use std::{mem, slice, sync::Arc};
 
 use keelplane_kinds::Kind;
 use keelplane_object::{Reason, Status, Value, json::Verbatim, time::Time, value};
 use keelplane_store::{Collection, Record, Stamp, Store};
 
-use crate::Result;
+use crate::{Result, conversion::Converter};
 
 /// Patches could otherwise grow an object until no request could carry it.
 const MAX_OBJECT_BYTES: usize = 3 << 20;
-/// How many records are parsed at once to be converted.
-const CONVERSION_BATCH: usize = 512;
+/// How many records are parsed at once to be converted, and so go to a webhook in one call.
+const BATCH_RECORDS: usize = 1024;
+/// A batch also ends with the record that brings it to this size.
+const BATCH_BYTES: usize = 4 << 20;
 
 /// One resource in one version.
 pub struct Resource {
@@ -23,17 +28,25 @@ pub struct Resource {
     pub objects: Collection,
     /// Every kind that shows these objects, served or not, this one included.
     versions: Arc<[Kind]>,
+    converter: Option<Arc<Converter>>,
     stamp: Stamp,
 }
 
 impl Resource {
     /// A resource for each version of one set of objects. `generation` tells their schemas from earlier ones.
-    pub(crate) fn family(versions: Vec<Kind>, generation: u64, store: &Store) -> Vec<Arc<Self>> {
+    pub(crate) fn family(
+        versions: Vec<Kind>,
+        generation: u64,
+        converter: Option<Converter>,
+        store: &Store,
+    ) -> Vec<Arc<Self>> {
+        let converter = converter.map(Arc::new);
         let versions: Arc<[Kind]> = versions.into();
         let bind = |kind: &Kind| Self {
             kind: kind.clone(),
             objects: store.collection(&kind.stored().resource.to_string()),
             versions: versions.clone(),
+            converter: converter.clone(),
             stamp: Stamp { version: kind.api_version.clone(), generation },
         };
         versions.iter().map(bind).map(Arc::new).collect()
@@ -49,11 +62,21 @@ impl Resource {
         self.versions.iter().find(|kind| kind.api_version == api_version)
     }
 
+    /// Whether a webhook converts these objects, which may then have other labels in each version.
+    pub(crate) fn has_converter(&self) -> bool {
+        self.converter.is_some()
+    }
+
     /// Brings objects from whichever versions their `apiVersion` names to the normal form of another.
     pub(crate) async fn convert(&self, objects: &mut [Value], to_api_version: &str) -> Result<()> {
         let unknown = || Status::internal(format_args!("{} has no version {to_api_version}", self.kind.resource));
         let target = self.version(to_api_version).ok_or_else(unknown)?;
-        for object in objects.iter_mut().filter(|object| object["apiVersion"] != to_api_version) {
+        let mut foreign = Vec::from_iter(objects.iter_mut().filter(|object| object["apiVersion"] != to_api_version));
+        if let Some(converter) = self.converter.as_ref().filter(|_| !foreign.is_empty()) {
+            // Boxed, or the future of every verb would have room for a call that few of them make.
+            Box::pin(converter.convert(&mut foreign, to_api_version)).await?;
+        }
+        for object in foreign {
             if let Some(conversion) = self.version(object["apiVersion"].text()).and_then(|from| from.stored_as.as_ref())
             {
                 (conversion.to_stored)(object);
@@ -120,22 +143,35 @@ impl Resource {
                 None => outdated.push(record),
             }
         }
-        for (turn, batch) in outdated.chunks_mut(CONVERSION_BATCH).enumerate() {
-            if turn > 0 {
+        let mut rest = outdated.as_mut_slice();
+        while !rest.is_empty() {
+            let batch;
+            (batch, rest) = rest.split_at_mut(batch_length(rest));
+            self.present_anew(batch).await?;
+            if !rest.is_empty() {
                 tokio::task::yield_now().await;
-            }
-            let mut objects = batch.iter().map(|record| self.parse(record)).collect::<Result<Vec<_>>>()?;
-            self.convert(&mut objects, &self.kind.api_version).await?;
-            for (record, mut object) in batch.iter_mut().zip(objects) {
-                **record = record.remember(&self.encode(&self.kind, &mut object, record.written())?);
             }
         }
         Ok(())
     }
 
+    /// Like [`Self::present_all`], but a webhook is asked each time: Kubernetes caches only for lists and watches.
     pub(crate) async fn present(&self, mut record: Arc<Record>) -> Result<Arc<Record>> {
-        self.present_all([&mut record]).await?;
+        if self.has_converter() && record.stamp().version != self.kind.api_version {
+            self.present_anew(&mut [&mut record]).await?;
+        } else {
+            self.present_all([&mut record]).await?;
+        }
         Ok(record)
+    }
+
+    async fn present_anew(&self, records: &mut [&mut Arc<Record>]) -> Result<()> {
+        let mut objects = records.iter().map(|record| self.parse(record)).collect::<Result<Vec<_>>>()?;
+        self.convert(&mut objects, &self.kind.api_version).await?;
+        for (record, mut object) in records.iter_mut().zip(objects) {
+            **record = record.remember(&self.encode(&self.kind, &mut object, record.written())?);
+        }
+        Ok(())
     }
 
     fn encode(&self, kind: &Kind, object: &mut Value, written: Time) -> Result<Record> {
@@ -145,6 +181,12 @@ impl Resource {
         let stamp = Stamp { version: kind.api_version.clone(), generation: self.stamp.generation };
         Ok(Record::encode(object, fields.filter(|(_, value)| !value.is_empty()), &stamp, written))
     }
+}
+
+/// How many of these records make the next batch.
+fn batch_length(records: &[&mut Arc<Record>]) -> usize {
+    let sizes_before = records.iter().scan(0, |size, record| Some(mem::replace(size, *size + record.body().len())));
+    sizes_before.take(BATCH_RECORDS).take_while(|&size| size < BATCH_BYTES).count()
 }
 
 /// Decodes a record of a built-in kind, in the version that it is stored in.

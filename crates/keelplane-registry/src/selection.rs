@@ -17,7 +17,8 @@ const NAMESPACE: &str = "metadata.namespace";
 /// A request's namespace and selectors. It reads only what records hold in their headers.
 ///
 /// A custom kind's selectable fields depend on the version, and on a definition that may be newer than the record. So a
-/// selection that names one is matched against presented records, and any other against stored ones.
+/// selection that names one is matched against presented records, as is one by labels that a conversion webhook may
+/// change. Any other is matched against stored ones.
 pub(crate) struct Selection {
     /// The only namespace that can hold a match. It is "" for a cluster-wide kind.
     namespace: Option<Text>,
@@ -39,6 +40,8 @@ impl Selection {
             "" => fields.exact(label).map(Text::new),
             _ => Some(in_path.clone()),
         };
+        let names_custom_field = request.kind().custom.is_some()
+            && fields.terms().iter().any(|term| term.field != NAME && term.field != NAMESPACE);
         Ok(Self {
             namespace: if request.kind().is_namespaced {
                 pinned(&request.namespace, NAMESPACE)
@@ -49,17 +52,19 @@ impl Selection {
             labels: options.labels.clone(),
             shards: options.shards.clone(),
             watched_by: request.kind().watched_by,
-            needs_presented: request.kind().custom.is_some()
-                && fields.terms().iter().any(|term| term.field != NAME && term.field != NAMESPACE),
+            needs_presented: names_custom_field || (request.resource.has_converter() && !options.labels.is_empty()),
             fields,
         })
     }
 
     pub(crate) fn matches(&self, record: &Record) -> bool {
-        self.matches_metadata(record) && self.fields.matches(|label| record.field(label))
+        self.matches_identity(record)
+            && self.labels.matches(|key| record.label(key))
+            && self.fields.matches(|label| record.field(label))
     }
 
-    fn matches_metadata(&self, record: &Record) -> bool {
+    /// Matches what is the same in every version.
+    fn matches_identity(&self, record: &Record) -> bool {
         let field = |label: &str| match label {
             "metadata.uid" => Some(record.uid()),
             _ => record.field(label),
@@ -67,7 +72,6 @@ impl Selection {
         self.name.as_ref().is_none_or(|name| name == record.name())
             // A watch's scope may be a field that spans namespaces.
             && self.namespace.as_ref().is_none_or(|namespace| namespace == record.namespace())
-            && self.labels.matches(|key| record.label(key))
             && self.shards.matches(field)
     }
 
@@ -85,7 +89,7 @@ impl Selection {
     ) -> Result<impl Iterator<Item = Cow<'a, Arc<Record>>> + use<'a>> {
         let mut presented = Vec::new();
         if self.needs_presented {
-            presented.extend(self.in_scope(snapshot, after).filter(|record| self.matches_metadata(record)).cloned());
+            presented.extend(self.in_scope(snapshot, after).filter(|record| self.matches_identity(record)).cloned());
             resource.present_all(&mut presented).await?;
         }
         let stored = (!self.needs_presented).then(|| self.in_scope(snapshot, after)).into_iter().flatten();
@@ -107,7 +111,10 @@ impl Selection {
 
     /// What every match has among the labels and fields of its stored record.
     fn digest(&self) -> Digest {
-        let is_stored = |term: &&FieldTerm| !self.needs_presented && term.field != NAME && term.field != NAMESPACE;
+        if self.needs_presented {
+            return Digest::default();
+        }
+        let is_stored = |term: &&FieldTerm| term.field != NAME && term.field != NAMESPACE;
         let fields = self.fields.terms().iter().filter(is_stored).filter(|term| !term.negated);
         self.labels.equalities().chain(fields.map(|term| (term.field.as_str(), term.value.as_str()))).collect()
     }

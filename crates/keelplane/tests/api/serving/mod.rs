@@ -1,5 +1,6 @@
 //! How custom kinds come, are served, change and go.
 
+mod conversion;
 mod life_cycle;
 mod objects;
 mod versions;
@@ -9,6 +10,7 @@ use keelplane_object::{Value, value};
 use crate::support::{custom::*, *};
 
 const DEFINITION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/gadgets.test.io";
+const GADGETS_V2: &str = "/apis/test.io/v2/namespaces/default/gadgets";
 
 fn object_of(properties: Value) -> Value {
     value!({"type": "object", "properties": properties})

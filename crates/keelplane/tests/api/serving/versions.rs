@@ -4,8 +4,6 @@ use keelplane_object::Meta;
 
 use super::*;
 
-const GADGETS_V2: &str = "/apis/test.io/v2/namespaces/default/gadgets";
-
 #[tokio::test]
 async fn a_new_schema_prunes_defaults_and_selects_stored_objects_without_a_write() {
     let (text, red) = (value!({"type": "string"}), value!({"type": "string", "default": "red"}));
