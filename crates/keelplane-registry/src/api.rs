@@ -7,8 +7,8 @@ use keelplane_object::{Status, time::Clock};
 use keelplane_store::Store;
 
 use crate::{
-    AdmissionConfig, AuthorizationMode, Catalog, Network, Request, Resource, Result, Tokens, User, admission::Chain,
-    aggregation::ApiServices, bootstrap, derived::Derived, outbound::Caller, rbac::Policy,
+    AdmissionConfig, AuthorizationMode, Catalog, Kubelets, Network, Request, Resource, Result, Tokens, User,
+    admission::Chain, aggregation::ApiServices, bootstrap, derived::Derived, outbound::Caller, rbac::Policy,
 };
 
 /// How an [`Api`] behaves.
@@ -17,6 +17,7 @@ pub struct Config {
     pub admission: AdmissionConfig,
     pub authorization: AuthorizationMode,
     pub clock: Clock,
+    pub kubelets: Kubelets,
     pub network: Network,
     pub outbound: Caller,
     pub tokens: Tokens,
@@ -68,6 +69,10 @@ impl Api {
 
     pub fn clock(&self) -> &Clock {
         &self.0.config.clock
+    }
+
+    pub(crate) fn kubelets(&self) -> &Kubelets {
+        &self.0.config.kubelets
     }
 
     pub fn network(&self) -> &Network {

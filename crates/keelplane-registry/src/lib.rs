@@ -34,7 +34,7 @@ pub use api::{Api, Config};
 pub use authorization::{Action, AuthorizationMode, Decision, ResourceAction};
 pub use catalog::Catalog;
 pub use commands::Outcome;
-pub use connect::Destination;
+pub use connect::{Connection, Kubelets};
 pub use decode::Body;
 pub use definition::Definition;
 pub use options::{

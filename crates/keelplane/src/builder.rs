@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use keelplane_object::time::Clock;
 use keelplane_registry::outbound::Caller;
-use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Network, TokenPolicy, Tokens};
+use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Kubelets, Network, TokenPolicy, Tokens};
 use keelplane_server::{
     Authenticator, Authority, Client, ClientCas, FrontProxy, Keyring, Listener, ProxyHeaders, PublicKey, Server,
     SigningKey, TokenFile,
@@ -39,6 +39,7 @@ pub struct Builder {
     service_ranges: Option<String>,
     node_ports: Option<RangeInclusive<u16>>,
     advertised: Option<IpAddr>,
+    kubelets: Kubelets,
     outbound: outbound::Settings,
     controllers: keelplane_controllers::Config,
 }
@@ -62,6 +63,7 @@ impl Builder {
             service_ranges: None,
             node_ports: None,
             advertised: None,
+            kubelets: Kubelets::default(),
             outbound: outbound::Settings::default(),
             controllers: keelplane_controllers::Config::default(),
         }
@@ -193,6 +195,18 @@ impl Builder {
         self
     }
 
+    #[doc(hidden)]
+    pub fn kubelet_address_types(mut self, best_first: Vec<String>) -> Self {
+        self.kubelets.address_types = best_first;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn kubelet_port(mut self, port: u16) -> Self {
+        self.kubelets.port = port;
+        self
+    }
+
     /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
     pub fn event_ttl(mut self, ttl: Duration) -> Self {
         self.controllers.event_ttl = ttl;
@@ -231,7 +245,15 @@ impl Builder {
         credentials.front_proxy = Some(proxy_client.into_certificate(cert_dir)?);
         let client = Arc::new(Client::new(storage.0.clone(), routing, credentials));
         let outbound = Caller::new(client.clone());
-        let config = Config { admission, authorization: self.authorization, clock, network, outbound, tokens };
+        let config = Config {
+            admission,
+            authorization: self.authorization,
+            clock,
+            kubelets: self.kubelets,
+            network,
+            outbound,
+            tokens,
+        };
         let api = Api::start(storage.0.clone(), config).await.map_err(Cause::Bootstrap)?;
         let upkeep = keelplane_controllers::start(&api, self.controllers);
         let server = Server::start(listener, &authority, authenticator, api, client)?;

@@ -4,21 +4,21 @@ mod kubelet;
 mod options;
 mod proxy;
 
-use std::fmt;
-
 use keelplane_kinds::Connect;
-use keelplane_object::{Status, Text, Value};
+use keelplane_object::{Status, Value};
 
 use crate::{
     Api, Query, Request, Result,
     admission::{Attempt, Operation, Options},
+    outbound::Destination,
 };
+pub use kubelet::Kubelets;
 
 /// The far end of a connection.
-pub struct Destination {
-    pub host: Text,
-    /// `None` for the usual port of the scheme.
-    pub port: Option<u16>,
+pub struct Connection {
+    pub destination: Destination,
+    /// The path and query to ask a kubelet for. Empty for a proxy, which passes on the caller's.
+    pub path: String,
 }
 
 impl Api {
@@ -30,7 +30,7 @@ impl Api {
         connect: Connect,
         path: &str,
         query: &Query<'_>,
-    ) -> Result<Option<Destination>> {
+    ) -> Result<Option<Connection>> {
         let mut options = options::read(request, connect, path, query)?;
         // To admission, reading a log is a read like any other.
         if connect != Connect::Log {
@@ -39,23 +39,16 @@ impl Api {
             self.admission().validate(&attempt, &options).await?;
         }
         match connect {
-            Connect::Proxy => proxy::locate(self, request).await.map(Some),
+            Connect::Proxy => {
+                Ok(Some(Connection { destination: proxy::locate(self, request).await?, path: String::new() }))
+            }
             _ => kubelet::locate(self, request, connect, &options).await,
         }
     }
 }
 
-impl Destination {
-    fn new(host: &str, port: Option<i64>) -> Self {
-        Self { host: host.into(), port: port.and_then(|port| port.try_into().ok()) }
-    }
-}
-
-impl fmt::Display for Destination {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.host)?;
-        self.port.iter().try_for_each(|port| write!(f, " port {port}"))
-    }
+fn port_number(port: &Value) -> Option<u16> {
+    port.int().try_into().ok().filter(|&number| number > 0)
 }
 
 /// Reads a core object that lies on the way. As in Kubernetes, a missing one is reported under the requested resource.

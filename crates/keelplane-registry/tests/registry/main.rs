@@ -3,4 +3,5 @@
 // Clippy exempts `#[test]` functions from these, but not their helpers.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod connections;
 mod time;

@@ -27,7 +27,7 @@ pub(super) struct Head<'a> {
     pub path: Cow<'a, str>,
     pub query: Query<'a>,
     pub headers: &'a HeaderMap,
-    parts: &'a Parts,
+    pub parts: &'a Parts,
 }
 
 impl<'a> Head<'a> {

@@ -5,11 +5,13 @@
 //! failure.
 
 mod aggregation;
+mod connect;
 mod discovery;
 mod gzip;
 mod head;
 mod health;
 mod input;
+mod mirror;
 mod negotiate;
 mod openapi;
 mod openid;
@@ -26,11 +28,13 @@ use std::sync::Arc;
 
 use http::{Request, Response, StatusCode, Version, request::Parts};
 use hyper::body::Incoming;
+use keelplane_kinds::Form;
 use keelplane_object::{Status, Value, value};
 use keelplane_registry::{Action, Api, User};
 use tokio_util::sync::CancellationToken;
 
 use crate::{body::Body, outbound};
+use connect::Relay;
 use discovery::Discovery;
 use head::Head;
 use openapi::OpenApi;
@@ -45,6 +49,13 @@ pub(crate) struct Rest {
     discovery: Discovery,
     openapi: OpenApi,
     watchers: watch::Schedule,
+}
+
+/// How a request goes on, once it is allowed and understood.
+enum Answer<'a> {
+    Ready(Response<Body>),
+    /// Another server is to have the request, body and all.
+    Relayed(Box<Relay<'a>>),
 }
 
 /// Answers a request with a failure, in the format that it asks for.
@@ -73,22 +84,30 @@ impl Rest {
         }
         let (parts, mut body) = request.into_parts();
         let head = Head::new(&parts);
-        let answer = self.answer(&head, &mut body, user).await;
+        let response = match self.answer(&head, &mut body, user).await {
+            Ok(Answer::Ready(response)) => response,
+            Ok(Answer::Relayed(relay)) => return Box::pin(self.connect(&relay, &head, body)).await,
+            Err(status) => status::respond(&status, &head),
+        };
         finish_reading(&parts, body).await;
-        answer.unwrap_or_else(|status| status::respond(&status, &head))
+        response
     }
 
-    async fn answer(&self, head: &Head<'_>, body: &mut Incoming, user: Arc<User>) -> Result<Response<Body>, Status> {
-        let Some(route) = self.authorize(head, &user)? else { return Box::pin(self.serve_path(head)).await };
-        let Some((verb, request)) = route.resolve(head.method, &self.api.catalog(), user)? else {
-            return Ok(status::no_such_page());
+    async fn answer<'a>(&self, head: &'a Head<'_>, body: &mut Incoming, user: Arc<User>) -> Result<Answer<'a>, Status> {
+        let Some(route) = self.authorize(head, &user)? else {
+            return Box::pin(self.serve_path(head)).await.map(Answer::Ready);
         };
-        let outcome =
-            tokio::time::timeout(head.patience()?, self.perform(verb, &request, route.tail, head, body)).await;
+        let Some((verb, request)) = route.resolve(head.method, &self.api.catalog(), user)? else {
+            return Ok(Answer::Ready(status::no_such_page()));
+        };
+        if let Form::Connect(connect) = *request.form() {
+            return Ok(Answer::Relayed(Box::new(Relay { request, connect, tail: route.tail })));
+        }
+        let outcome = tokio::time::timeout(head.patience()?, self.perform(verb, &request, head, body)).await;
         let late = |_| Err(status::too_late());
         let mut response = outcome.unwrap_or_else(late).unwrap_or_else(|status| status::respond(&status, head));
         warning::attach(response.headers_mut(), &request.warnings.take());
-        Ok(response)
+        Ok(Answer::Ready(response))
     }
 
     /// Reads the URL, and refuses it unless `user` may ask for it. `None` is a path that names no resource.
@@ -104,8 +123,8 @@ impl Rest {
     async fn serve_path(&self, head: &Head<'_>) -> Result<Response<Body>, Status> {
         let segments: Vec<&str> = head.path.trim_matches('/').split('/').collect();
         match *segments {
-            ["api" | "apis", ..] => self.discovery.serve(self.api.catalog(), head, &segments),
-            ["openapi", ref rest @ ..] => self.openapi.serve(self.api.catalog(), head, rest).await,
+            ["api" | "apis", ..] => self.discovery.serve(&self.api, head, &segments).await,
+            ["openapi", ref rest @ ..] => self.openapi.serve(&self.api, head, rest).await,
             [".well-known", "openid-configuration"] => openid::configuration(&self.api, head),
             ["openid", "v1", "jwks"] => openid::keys(&self.api, head),
             ["version"] => head.require_get().and_then(|()| indented(&version::info())),
@@ -117,7 +136,7 @@ impl Rest {
     }
 
     fn paths(&self) -> Vec<String> {
-        let mut paths = discovery::paths(&self.api.catalog());
+        let mut paths = discovery::paths(&self.api);
         paths.extend(health::paths().chain(["/openapi/v2", "/openapi/v3", "/version"].map(String::from)));
         paths.extend(openid::PATHS.map(String::from));
         paths.sort();

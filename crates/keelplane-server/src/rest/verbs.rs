@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use http::{Response, StatusCode};
 use hyper::body::Incoming;
-use keelplane_kinds::{Connect, Form, Verb};
-use keelplane_object::{Reason, Status};
+use keelplane_kinds::{Form, Verb};
+use keelplane_object::Status;
 use keelplane_registry::{
     self as registry, DeleteOptions, Deletion, GetOptions, ListOptions, Outcome, Request, WriteOptions, Written,
 };
@@ -25,13 +25,9 @@ impl Rest {
         &self,
         verb: Verb,
         request: &Request,
-        tail: &str,
         head: &Head<'_>,
         body: &mut Incoming,
     ) -> Result<Response<Body>, Status> {
-        if let Form::Connect(connect) = *request.form() {
-            return Box::pin(self.connect(request, connect, tail, head)).await;
-        }
         let renderer = Renderer::negotiate(head, verb, &self.api.answering_resource(request), self.api.clock())?;
         // The other verbs are boxed so that a get's future, which is allocated for every request, stays small.
         match verb {
@@ -42,22 +38,6 @@ impl Rest {
             }
             Verb::Delete | Verb::DeleteCollection => Box::pin(self.delete(verb, request, head, body, renderer)).await,
         }
-    }
-
-    async fn connect(
-        &self,
-        request: &Request,
-        connect: Connect,
-        tail: &str,
-        head: &Head<'_>,
-    ) -> Result<Response<Body>, Status> {
-        if let Some(destination) = self.api.connect(request, connect, tail, &head.query).await? {
-            let message = format_args!("Keelplane relays no connections; this one would go to {destination}");
-            return Err(Status::new(Reason::ServiceUnavailable, message));
-        }
-        let mut response = Response::new(Body::empty());
-        *response.status_mut() = StatusCode::NO_CONTENT;
-        Ok(response)
     }
 
     async fn get(&self, request: &Request, head: &Head<'_>) -> Result<Arc<Record>, Status> {

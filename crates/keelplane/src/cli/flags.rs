@@ -9,6 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use super::admission::Admission;
 use super::authorization::Authorization;
 use super::front_proxy::FrontProxy;
+use super::kubelet::Kubelet;
 use super::network::Network;
 use super::outbound::Outbound;
 use super::service_accounts::ServiceAccounts;
@@ -72,11 +73,14 @@ pub(crate) struct Serve {
     pub(super) outbound: Outbound,
 
     #[command(flatten)]
+    pub(super) kubelet: Kubelet,
+
+    #[command(flatten)]
     pub(super) inert: Inert,
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 2] = ["controllers", "etcd-servers"];
+const INERT: [&str; 3] = ["controllers", "etcd-servers", "kubelet-timeout"];
 
 /// The names of the inert flags that were given.
 pub(super) struct Inert(pub(super) Vec<&'static str>);

@@ -4,6 +4,7 @@ mod admission;
 mod authorization;
 pub(crate) mod flags;
 mod front_proxy;
+mod kubelet;
 mod network;
 mod outbound;
 pub(crate) mod serve;

@@ -59,6 +59,7 @@ fn configure(flags: &Serve) -> Result<Builder> {
     builder = flags.front_proxy.configure(builder);
     builder = flags.network.configure(builder);
     builder = flags.outbound.configure(builder);
+    builder = flags.kubelet.configure(builder);
     if !flags.in_memory {
         builder = builder.data_dir(flags.data_dir.clone().map_or_else(default_data_dir, Ok)?);
     }

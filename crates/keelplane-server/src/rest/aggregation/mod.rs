@@ -19,7 +19,7 @@ use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str,
 use super::{Rest, finish_reading, head::Head, status, style};
 use crate::body::Body;
 
-const NOT_IN_PATH: &AsciiSet = &escaping(CONTROLS, b" \"#%<>?[\\]^`{|}");
+pub(super) const NOT_IN_PATH: &AsciiSet = &escaping(CONTROLS, b" \"#%<>?[\\]^`{|}");
 const NOT_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// How long an extension may take to begin its answer.

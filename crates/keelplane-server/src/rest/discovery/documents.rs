@@ -1,11 +1,14 @@
 //! The discovery documents, as values.
 
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
-use keelplane_kinds::{Connect, Endpoint, Form, Kind, Verb};
+use keelplane_kinds::{Connect, Endpoint, Form, Kind, Verb, apiregistration};
 use keelplane_object::{Text, Value, format_text, value};
+use keelplane_registry::Resource;
 use ring::digest::{SHA256, digest};
 
-use super::groups::{Group, Version};
+use super::groups::{Content, Group, Version};
 
 /// `/api`.
 pub(super) fn core_versions(address: &str) -> Value {
@@ -16,8 +19,10 @@ pub(super) fn core_versions(address: &str) -> Value {
     })
 }
 
-/// `/apis`.
+/// `/apis`. The group of APIServices leads it, whatever the priorities.
 pub(super) fn group_list<'a>(groups: impl Iterator<Item = &'a Group<'a>>) -> Value {
+    let (first, others): (Vec<_>, Vec<_>) = groups.partition(|group| group.name == apiregistration::GROUP);
+    let groups = first.into_iter().chain(others);
     value!({"apiVersion": "v1", "kind": "APIGroupList", "groups": groups.map(group_entry).collect::<Value>()})
 }
 
@@ -30,20 +35,20 @@ pub(super) fn group(group: &Group) -> Value {
 }
 
 fn group_entry(group: &Group) -> Value {
-    let version = |version: &Version| value!({"groupVersion": version.api_version, "version": version.name});
+    let version = |version: &Version| value!({"groupVersion": group.api_version(version), "version": version.name});
     let versions: Value = group.versions.iter().map(version).collect();
     value!({"name": group.name, "preferredVersion": &versions[0], "versions": versions})
 }
 
 /// `/api/v1` and `/apis/GROUP/VERSION`.
-pub(super) fn resource_list(group: &Group, version: &Version) -> Value {
-    let entries = version.kinds().flat_map(|kind| {
+pub(super) fn resource_list(group: &Group, version: &Version, resources: &[Arc<Resource>]) -> Value {
+    let entries = resources.iter().map(|resource| &resource.kind).flat_map(|kind| {
         let subresources = sorted(&kind.subresources).map(|endpoint| subresource_entry(kind, endpoint));
         [resource_entry(kind)].into_iter().chain(subresources)
     });
     let mut document = value!({
         "kind": "APIResourceList",
-        "groupVersion": version.api_version,
+        "groupVersion": group.api_version(version),
         "resources": entries.collect::<Value>(),
     });
     document.set("apiVersion", (!group.name.is_empty()).then_some("v1"));
@@ -96,21 +101,32 @@ fn storage_hash(stored: &Kind) -> String {
 
 /// The aggregated form of `/api` or `/apis`: groups, versions and resources in one document.
 pub(super) fn aggregated<'a>(groups: impl Iterator<Item = &'a Group<'a>>) -> Value {
-    let version = |version: &Version| {
-        let resources: Value = version.kinds().map(aggregated_resource).collect();
-        value!({"version": version.name, "resources": resources, "freshness": "Current"})
-    };
     let item = |group: &Group| {
         let mut metadata = Value::object();
         metadata.set("name", Some(group.name).filter(|name| !name.is_empty()));
-        value!({"metadata": metadata, "versions": group.versions.iter().map(version).collect::<Value>()})
+        let versions: Value = group.versions.iter().filter_map(aggregated_version).collect();
+        (!versions.is_empty()).then(|| value!({"metadata": metadata, "versions": versions}))
     };
     value!({
         "apiVersion": "apidiscovery.k8s.io/v2",
         "kind": "APIGroupDiscoveryList",
         "metadata": {},
-        "items": groups.map(item).collect::<Value>(),
+        "items": groups.filter_map(item).collect::<Value>(),
     })
+}
+
+fn aggregated_version(version: &Version) -> Option<Value> {
+    let (resources, freshness) = match version.content {
+        Content::Local(resources) => {
+            (resources.iter().map(|each| aggregated_resource(&each.kind)).collect(), "Current")
+        }
+        Content::Remote(resources) => (resources.0.clone(), "Current"),
+        Content::Stale => (Value::Null, "Stale"),
+        Content::Nothing => return None,
+    };
+    let mut entry = value!({"version": version.name, "freshness": freshness});
+    set_unless_empty(&mut entry, "resources", resources);
+    Some(entry)
 }
 
 fn aggregated_resource(kind: &Kind) -> Value {

@@ -33,13 +33,7 @@ pub(super) fn key(kind: &Kind) -> String {
 
 /// The v3 document for these kinds, which share their API version.
 pub(super) fn describe(kinds: &[&Kind]) -> Value {
-    let Contents { paths, schemas } = Contents::new(kinds, Dialect::V3);
-    value!({
-        "openapi": "3.0.0",
-        "info": info(),
-        "paths": paths,
-        "components": {"schemas": schemas, "securitySchemes": security_schemes()},
-    })
+    Contents::new(kinds, Dialect::V3).into_v3()
 }
 
 pub(super) fn info() -> Value {
@@ -51,13 +45,14 @@ pub(super) fn security_schemes() -> Value {
 }
 
 /// What a document says of one API version.
+#[derive(PartialEq)]
 pub(super) struct Contents {
-    /// Laid out as in v3, whatever the dialect of the schemas that they mention.
     pub paths: Value,
     pub schemas: Value,
 }
 
 impl Contents {
+    /// The paths are laid out as in v3, whatever the dialect of the schemas that they mention.
     pub(super) fn new(kinds: &[&Kind], dialect: Dialect) -> Self {
         let mut components = Components::new(dialect, &DESCRIPTIONS);
         let mut paths = Vec::new();
@@ -81,6 +76,15 @@ impl Contents {
             }
         }
         Self { paths: Map::from_iter(paths).into(), schemas: components.finish() }
+    }
+
+    pub(super) fn into_v3(self) -> Value {
+        value!({
+            "openapi": "3.0.0",
+            "info": info(),
+            "paths": self.paths,
+            "components": {"schemas": self.schemas, "securitySchemes": security_schemes()},
+        })
     }
 }
 

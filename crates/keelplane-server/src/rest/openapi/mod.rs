@@ -6,38 +6,41 @@
 mod connect;
 mod document;
 mod edition;
+mod extension;
 mod operations;
 mod page;
 mod parameters;
 mod swagger;
+mod upgrade;
 
 use std::sync::Arc;
 
 use http::Response;
 use keelplane_object::Status;
-use keelplane_registry::Catalog;
+use keelplane_registry::Api;
 use keelplane_schema::openapi::Dialect;
 use parking_lot::Mutex;
 
-use super::{head::Head, status};
+use super::{
+    head::Head,
+    mirror::{Mirror, Sources},
+    status,
+};
 use crate::body::Body;
 use edition::Edition;
+use extension::Documents;
 
-/// The documents of the catalog that was last asked about.
 #[derive(Default)]
 pub(super) struct OpenApi {
+    extensions: Mirror<Documents>,
+    /// The documents as they were when last asked for.
     edition: Mutex<Option<Arc<Edition>>>,
 }
 
 impl OpenApi {
     /// Answers the path that is `/openapi` and then `segments`.
-    pub(super) async fn serve(
-        &self,
-        catalog: Arc<Catalog>,
-        head: &Head<'_>,
-        segments: &[&str],
-    ) -> Result<Response<Body>, Status> {
-        let edition = self.edition(catalog);
+    pub(super) async fn serve(&self, api: &Api, head: &Head<'_>, segments: &[&str]) -> Result<Response<Body>, Status> {
+        let edition = self.edition(self.extensions.sources(api).await);
         match segments {
             ["v2"] => {
                 let offer = page::negotiate(head, page::offers(Dialect::V2))?;
@@ -55,10 +58,10 @@ impl OpenApi {
         }
     }
 
-    fn edition(&self, catalog: Arc<Catalog>) -> Arc<Edition> {
+    fn edition(&self, sources: Sources<Documents>) -> Arc<Edition> {
         let mut edition = self.edition.lock();
-        let outdated = edition.take_if(|edition| !edition.is_of(&catalog));
-        edition.get_or_insert_with(|| Arc::new(Edition::new(catalog, outdated.as_deref()))).clone()
+        let outdated = edition.take_if(|edition| !edition.is_of(&sources));
+        edition.get_or_insert_with(|| Arc::new(Edition::new(sources, outdated.as_deref()))).clone()
     }
 }
 

@@ -1,11 +1,22 @@
-//! Logs, exec and proxies, as far as the server takes them.
+//! Logs, exec and proxies, with a stand-in for the kubelet.
 
+use std::{future::ready, sync::Mutex};
+
+use http::Method;
+use http_body_util::BodyExt;
+use hyper_util::rt::TokioIo;
+use keelplane::{Builder, ControlPlane};
 use keelplane_object::value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{PODS, given, start};
+use crate::support::{
+    Plane, eventually, file, named,
+    peer::{self, Peer},
+};
 
 #[tokio::test]
-async fn a_connection_is_checked_and_traced_to_its_far_end() {
+async fn a_connection_is_checked_before_anything_is_dialled() {
     let plane = start().await;
     let status = value!({"addresses": [{"type": "InternalIP", "address": "127.0.0.9"}]});
     plane.post("/api/v1/nodes", &value!({"metadata": {"name": "one"}, "status": status})).await.expect(201);
@@ -23,7 +34,7 @@ async fn a_connection_is_checked_and_traced_to_its_far_end() {
         ("placed/log?tailLines=-1", 422, "tailLines"),
         ("placed/log/more", 404, "could not find"),
         ("placed/portforward?ports=80,65536", 400, "ports"),
-        ("placed/portforward?ports=80,81", 503, "127.0.0.9 port 10250"),
+        ("placed/portforward?ports=80,81", 400, "Upgrade request required"),
         ("placed:80/proxy/a/b", 400, "address not allowed"),
         ("ftp:placed:80/proxy", 400, "invalid pod request"),
     ] {
@@ -32,23 +43,109 @@ async fn a_connection_is_checked_and_traced_to_its_far_end() {
         assert!(answer.code == code && answer.text().contains(says), "{path}: {} {}", answer.code, answer.text());
         plane.get(&path).user("alice").await.expect(403);
     }
-    assert!(plane.get("/api/v1/nodes/https:one:99/proxy/metrics").await.text().contains("127.0.0.9 port 99"));
+    for node in ["one", "https:one:99"] {
+        assert_eq!(
+            plane.get(&format!("/api/v1/nodes/{node}/proxy/metrics")).await.expect(400)["message"],
+            "address not allowed"
+        );
+    }
+}
+
+/// A plane with the pod `till`, on a node whose kubelet is the peer.
+async fn behind(kubelet: &Peer, builder: Builder) -> Plane {
+    let plane = Plane::start_with(builder).await;
+    plane.post("/api/v1/namespaces/default/serviceaccounts", &named("default")).await.expect(201);
+    let status = value!({
+        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet.port()}},
+    });
+    plane.post("/api/v1/nodes", &value!({"metadata": {"name": "one"}, "status": status})).await.expect(201);
+    given(&plane, "till", "nodeName: one", "").await;
+    plane
 }
 
 #[tokio::test]
-async fn a_service_is_proxied_only_to_a_pod_that_has_the_address() {
-    let plane = start().await;
-    given(&plane, "till", "", "podIP: 192.0.2.7").await;
-    let (services, endpoints) = ("/api/v1/namespaces/default/services", "/api/v1/namespaces/default/endpoints/shop");
-    let service = value!({"metadata": {"name": "shop"}, "spec": {"ports": [{"name": "web", "port": 80}]}});
-    plane.post(services, &service).await.expect(201);
-    let refusal = async |port| plane.get(&format!("{services}/shop:{port}/proxy/")).await.expect(503).take("message");
-    assert!(refusal("81").await.text().contains("no service port 81"));
+async fn a_followed_log_arrives_line_by_line() {
+    let (lines, log) = peer::stream();
+    let log = Mutex::new(Some(log));
+    let kubelet = Peer::start(move |_| ready(log.lock().unwrap().take().unwrap())).await;
+    let plane = behind(&kubelet, ControlPlane::builder()).await;
 
-    for (ip, says) in [("192.0.2.8", "no endpoints available"), ("192.0.2.7", "192.0.2.7 port 8080")] {
-        let address = value!({"ip": ip, "targetRef": {"kind": "Pod", "namespace": "default", "name": "till"}});
-        let subset = value!({"addresses": [address], "ports": [{"name": "web", "port": 8080}]});
-        assert!(plane.put(endpoints, &value!({"metadata": {"name": "shop"}, "subsets": [subset]})).await.code < 300);
-        assert!(refusal("80").await.text().contains(says), "{ip}");
+    let mut answer = plane.get(&format!("{PODS}/till/log?follow=1&tailLines=0&other=x")).send().await;
+    assert_eq!(answer.headers()["content-type"], "text/plain");
+    for line in ["opened\n", "sold a kite\n"] {
+        lines.send(line.into()).unwrap();
+        assert_eq!(eventually(answer.frame()).await.unwrap().unwrap().into_data().unwrap(), line);
     }
+    drop(lines);
+    assert!(eventually(answer.collect()).await.unwrap().to_bytes().is_empty());
+
+    let seen = &kubelet.seen()[0];
+    assert!(seen.uri.to_string().ends_with("/containerLogs/default/till/app?follow=true&tailLines=0"), "{}", seen.uri);
+    assert_eq!(seen.header("authorization"), "");
+}
+
+#[tokio::test]
+async fn a_kubelet_is_verified_and_its_refusal_becomes_a_status() {
+    let kubelet = Peer::start(|_| ready(peer::text(400, "the container is waiting to start\n"))).await;
+    let stranger = file(&Peer::start(|_| ready(peer::text(200, ""))).await.ca_pem());
+    let plane = behind(&kubelet, ControlPlane::builder().kubelet_ca_file(stranger.path())).await;
+
+    let untrusted = plane.get(&format!("{PODS}/till/log")).await.expect(500);
+    assert!(untrusted["message"].text().contains("certificate"), "{untrusted}");
+    let refusal = plane.get(&format!("{PODS}/till/log?insecureSkipTLSVerifyBackend=true")).await.expect(400);
+    assert_eq!(refusal["message"], "the container is waiting to start");
+}
+
+#[tokio::test]
+async fn exec_attach_and_port_forwarding_carry_bytes_both_ways() {
+    let kubelet = Peer::start(|seen| ready(peer::echo_upgrade(&seen))).await;
+    let plane = behind(&kubelet, ControlPlane::builder()).await;
+    for (method, protocol, asked, relayed) in [
+        (
+            Method::POST,
+            "SPDY/3.1",
+            "exec?command=ls&command=a%26b&stdout=true&stdin=false",
+            "/exec/default/till/app?command=ls&command=a%26b&output=1",
+        ),
+        (Method::GET, "websocket", "attach?stdin=1&tty=1", "/attach/default/till/app?input=1&tty=1"),
+        (Method::POST, "SPDY/3.1", "portforward?ports=80,81", "/portForward/default/till?port=80%2C81"),
+    ] {
+        let call = plane.call(method, &format!("{PODS}/till/{asked}")).http1().header("connection", "Upgrade");
+        let answer = call.header("upgrade", protocol).header("x-stream-protocol-version", "v4").send().await;
+        assert_eq!(answer.status(), 101);
+        let mut stream = TokioIo::new(hyper::upgrade::on(answer).await.unwrap());
+        stream.write_all(b"knock").await.unwrap();
+        let mut echo = [0; 5];
+        eventually(stream.read_exact(&mut echo)).await.unwrap();
+        assert_eq!(&echo, b"knock");
+
+        let seen = kubelet.seen().pop().unwrap();
+        assert_eq!(seen.uri.to_string(), relayed);
+        let headers = ["upgrade", "x-stream-protocol-version", "authorization"].map(|name| seen.header(name));
+        assert_eq!(headers, [protocol, "v4", ""]);
+    }
+}
+
+#[tokio::test]
+async fn a_proxy_passes_on_the_request_and_keeps_redirects_inside_itself() {
+    let shop = Peer::start(|_| {
+        let mut moved = peer::text(302, "see the till");
+        moved.headers_mut().insert("location", "/till?open".parse().unwrap());
+        ready(moved)
+    })
+    .await;
+    let plane = Plane::start_with(ControlPlane::builder().route_service("default/shop", &shop.address())).await;
+    let service = value!({"metadata": {"name": "shop"}, "spec": {"ports": [{"name": "web", "port": 443}]}});
+    plane.post("/api/v1/namespaces/default/services", &service).await.expect(201);
+    let root = "/api/v1/namespaces/default/services/https:shop:web/proxy";
+
+    let bare = plane.get(&format!("{root}?a=b")).await;
+    assert_eq!((bare.code, bare.header("location")), (301, &*format!("{root}/?a=b")));
+
+    let answer = plane.put(&format!("{root}/red%20kites/?a=b"), &value!([1])).await;
+    assert_eq!((answer.code, answer.header("location")), (302, &*format!("{root}/till?open")));
+    let [seen] = &shop.seen()[..] else { panic!("expected one request") };
+    assert!(seen.uri.to_string().ends_with("/red%20kites/?a=b"), "{}", seen.uri);
+    assert_eq!((seen.method.as_str(), seen.json(), seen.header("authorization")), ("PUT", value!([1]), ""));
 }
