@@ -45,6 +45,7 @@ impl Api {
         let admission = Chain::new(&store, &config.admission);
         let api = Self(Arc::new(Shared { store, config, catalog, api_services, policy, admission }));
         bootstrap::run(&api).await?;
+        api.admission().engage();
         Ok(api)
     }
 

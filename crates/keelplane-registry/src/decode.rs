@@ -1,7 +1,7 @@
 //! From a request's body to an object of the requested kind.
 
 use keelplane_object::{FieldError, GroupKind, Meta, Status, Value};
-use keelplane_schema::{Format, Notice};
+use keelplane_schema::{DecodeError, Format, Notice, Schema};
 
 use crate::{FieldValidation, Request, Result};
 
@@ -110,4 +110,14 @@ impl Request {
             "the name of the object ({sent}) does not match the name on the URL ({expected})"
         )))
     }
+}
+
+/// Brings an edited object to the normal form, but of a custom one only the metadata. Kubernetes validates the work of
+/// an apply or a webhook before it prunes it, and so refuses a null that is not allowed.
+pub(crate) fn conform_unpruned(schema: &Schema, object: &mut Value) -> std::result::Result<(), DecodeError> {
+    let conformed = match schema.keywords.as_ref().and(schema.child("metadata")) {
+        Some(metadata) => metadata.conform(object.metadata_mut()),
+        None => schema.conform(object),
+    };
+    conformed.map(drop)
 }

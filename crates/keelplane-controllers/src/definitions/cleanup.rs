@@ -65,7 +65,7 @@ async fn delete_object(api: &Api, definition: &Definition, key: &Key) -> Result<
     let Some(resource) = being_emptied(definition) else { return Ok(()) };
     let Some(object) = resource.objects.get(key) else { return Ok(()) };
     let request = Request::new(Arc::new(User::server()), resource.clone()).for_object(key.namespace(), key.name());
-    match api.delete(&request, &DeleteOptions { uid: Some(object.uid().into()), ..DeleteOptions::default() }).await {
+    match api.discard(&request, &DeleteOptions { uid: Some(object.uid().into()), ..DeleteOptions::default() }).await {
         Err(status) if !status.is(Reason::NotFound) => Err(status),
         _ => Ok(()),
     }

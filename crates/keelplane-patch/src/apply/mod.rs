@@ -32,6 +32,7 @@ use keelplane_schema::Schema;
 use change::Change;
 use conflict::Conflicts;
 pub use field_set::FieldSet;
+pub use owners::has_readable_owners;
 use owners::{Entry, Operation, Owner, Owners};
 pub use scale::{owners_after_scaling, owners_of_replicas};
 use shape::{Shape, same};

@@ -146,6 +146,12 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// Whether every entry of the object's `managedFields` names an owner and a set of fields.
+pub fn has_readable_owners(object: &Value) -> bool {
+    let is_readable = |entry| Entry::read(entry).and_then(|mut entry| entry.open()).is_some();
+    object.metadata()["managedFields"].items().iter().all(is_readable)
+}
+
 /// Whether the set that `text` spells could share a member with `set`. It cannot unless it names every field on the
 /// way to that member.
 fn may_overlap(text: &str, set: &FieldSet, searches: &mut usize) -> bool {

@@ -2,18 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{resource_quota, table::PLUGINS};
+use super::{resource_quota, table::PLUGINS, webhook};
 
 /// On by default in Kubernetes, with nothing to act on here: they wait behind a feature gate, or for kinds that are
 /// not served.
-const IDLE: [&str; 6] = [
-    "ClusterTrustBundleAttest",
-    "MutatingAdmissionPolicy",
-    "MutatingAdmissionWebhook",
-    "PodTopologyLabels",
-    "ValidatingAdmissionPolicy",
-    "ValidatingAdmissionWebhook",
-];
+const IDLE: [&str; 4] =
+    ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels", "ValidatingAdmissionPolicy"];
 
 /// Off by default in Kubernetes, and not implemented.
 const ABSENT: [&str; 14] = [
@@ -43,7 +37,12 @@ pub struct AdmissionConfig {
 impl AdmissionConfig {
     /// Turns a plugin on or off, or says why that cannot be done.
     pub fn switch(&mut self, name: &str, is_on: bool) -> Result<(), &'static str> {
-        let mut known = PLUGINS.iter().map(|(name, _)| *name).chain([resource_quota::NAME]).chain(IDLE).chain(ABSENT);
+        let mut known = PLUGINS
+            .iter()
+            .map(|(name, _)| *name)
+            .chain([resource_quota::NAME, webhook::MUTATING, webhook::VALIDATING])
+            .chain(IDLE)
+            .chain(ABSENT);
         if name.is_empty() || !known.any(|each| each == name) {
             return Err("is unknown");
         }

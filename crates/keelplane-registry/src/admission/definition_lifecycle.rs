@@ -12,17 +12,19 @@ impl Plugin for DefinitionLifecycle {
         attempt.operation == Operation::Create && attempt.request.kind().custom.is_some()
     }
 
-    fn mutate(&self, attempt: &Attempt, object: &mut Value) -> Result<()> {
-        self.validate(attempt, object)
+    fn mutate(&self, attempt: &Attempt, _: &mut Value) -> Result<()> {
+        attempt.check_definition()
     }
+}
 
-    fn validate(&self, attempt: &Attempt, _: &Value) -> Result<()> {
-        let kind = attempt.request.kind();
-        // Asked at the last moment, since the definition may have changed since the request was routed.
-        if attempt.api.catalog().is_open(kind) {
+impl Attempt<'_> {
+    /// A create asks this again at the last moment, since the definition may have gone while it waited for a webhook.
+    pub(crate) fn check_definition(&self) -> Result<()> {
+        let kind = self.request.kind();
+        if kind.custom.is_none() || self.api.catalog().is_open(kind) {
             return Ok(());
         }
         let why = "create not allowed while custom resource definition is terminating";
-        Err(Status::forbidden(&kind.resource, attempt.name, why))
+        Err(Status::forbidden(&kind.resource, self.name, why))
     }
 }

@@ -22,6 +22,7 @@ mod storage;
 mod table;
 mod unprivileged;
 mod view;
+mod webhook;
 
 use keelplane_object::Value;
 use keelplane_store::Store;
@@ -49,6 +50,7 @@ pub(crate) trait Plugin: Send + Sync {
 /// The enabled plugins, in Kubernetes' order, and after them the steps that have to wait for something.
 pub(crate) struct Chain {
     plugins: Vec<Box<dyn Plugin>>,
+    webhooks: webhook::Webhooks,
     charges_quota: bool,
 }
 
@@ -60,15 +62,28 @@ impl Chain {
             // To Kubernetes this is part of validation, so it answers before any plugin.
             plugins.insert(0, Box::new(unprivileged::Unprivileged));
         }
-        Self { plugins, charges_quota: config.runs(resource_quota::NAME) }
+        Self {
+            plugins,
+            webhooks: webhook::Webhooks::new(store, config),
+            charges_quota: config.runs(resource_quota::NAME),
+        }
+    }
+
+    /// Puts the webhooks in force. Until then the server is starting, and one that is down must not stop it.
+    pub(crate) fn engage(&self) {
+        self.webhooks.engage();
     }
 
     pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
-        self.concerned(attempt).try_for_each(|plugin| plugin.mutate(attempt, object))
+        let built_in =
+            |object: &mut Value| self.concerned(attempt).try_for_each(|plugin| plugin.mutate(attempt, object));
+        built_in(object)?;
+        self.webhooks.mutate(attempt, object, &built_in).await
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<()> {
         self.concerned(attempt).try_for_each(|plugin| plugin.validate(attempt, object))?;
+        self.webhooks.validate(attempt, object).await?;
         // Last, so that nothing is charged for a write that another step refuses.
         if self.charges_quota { resource_quota::charge(attempt, object).await } else { Ok(()) }
     }

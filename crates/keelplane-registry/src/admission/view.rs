@@ -4,9 +4,10 @@ use std::slice;
 
 use keelplane_kinds::{Form, Kind};
 use keelplane_object::{Status, Value, split_api_version, value};
+use keelplane_schema::{SchemaRef, builtin};
 
 use super::{Attempt, Options};
-use crate::{Request, Result, User};
+use crate::{Request, Result, User, decode::conform_unpruned};
 
 /// A write, in the version under which it matched.
 pub(super) struct View {
@@ -22,7 +23,7 @@ impl View {
     /// `kind` comes from [`super::matching::Criteria::matches`].
     pub(super) async fn new(attempt: &Attempt<'_>, object: &Value, kind: &Kind) -> Result<Self> {
         let (mut object, mut old) = (object.clone(), attempt.old.clone());
-        normalize(attempt.request, &mut object)?;
+        normalize(attempt.request, attempt.request.kind(), &mut object)?;
         convert(attempt.request, &mut object, kind).await?;
         convert(attempt.request, &mut old, kind).await?;
         Ok(Self { request: describe(attempt, kind), object, old })
@@ -30,11 +31,20 @@ impl View {
 }
 
 /// Brings what defaults and plugins have edited back to the form in which Kubernetes would encode it.
-pub(super) fn normalize(request: &Request, object: &mut Value) -> Result<()> {
-    if object.is_null() || matches!(request.form(), Form::Connect(_)) {
+pub(super) fn normalize(request: &Request, kind: &Kind, object: &mut Value) -> Result<()> {
+    if object.is_null() {
         return Ok(());
     }
-    request.body_kind().schema.conform(object).map(drop).map_err(Status::internal)
+    conform_unpruned(&schema(request, kind), object).map_err(Status::internal)
+}
+
+/// The schema of what is sent to the request's endpoint in the version of `kind`.
+pub(super) fn schema(request: &Request, kind: &Kind) -> SchemaRef {
+    match request.form() {
+        Form::Object => kind.schema.clone(),
+        Form::Connect(connect) => builtin::known("v1", &connect.options_kind(kind)),
+        _ => request.body_kind().schema.clone(),
+    }
 }
 
 /// Brings an object to the version of `kind`. A Scale, a command or a connection is the same in every version.

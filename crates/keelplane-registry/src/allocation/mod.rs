@@ -87,7 +87,7 @@ impl Api {
         self.release_all(&Vec::from_iter(Claim::held_by(object)), &key_of(object)).await;
         let delete = async {
             let endpoints = self.own_request("", "v1", "endpoints")?.for_object(object.namespace(), object.name());
-            self.delete_alone(&endpoints, &DeleteOptions::default()).await
+            self.discard(&endpoints, &DeleteOptions::default()).await
         };
         if let Some(status) = Box::pin(delete).await.err().filter(|status| !status.is(Reason::NotFound)) {
             tracing::warn!(service = %key_of(object), cause = status.message, "cannot delete its Endpoints");

@@ -4,7 +4,7 @@ use keelplane_object::{Meta, Status, Value, yaml};
 use keelplane_schema::Notice;
 
 use super::{Written, prepare};
-use crate::{Api, FieldValidation, Request, Result, WriteOptions, ownership};
+use crate::{Api, FieldValidation, Request, Result, WriteOptions, decode::conform_unpruned, ownership};
 
 impl Request {
     /// Reads the body of an apply. It stays as it was sent, since even a null or an empty map claims a field.
@@ -33,6 +33,7 @@ impl Api {
                     check_no_uid(request, &object)?;
                     self.authorize_creation(request)?;
                     self.admit_new(request, &mut object, options).await?;
+                    request.check_name(&object)?;
                     prepare::reopen_labels(request, &mut object, config.metadata()["labels"].is_empty());
                     self.insert(request, &mut object, options).await?
                 }
@@ -53,12 +54,7 @@ impl Api {
         options: &WriteOptions,
     ) -> Result<Value> {
         let mut object = ownership::apply(request, live, config, options, self.clock().now()).await?;
-        let schema = &request.body_kind().schema;
-        // Kubernetes validates an applied custom object before it prunes it, and so refuses a null that is not allowed.
-        let conformed = match schema.keywords.as_ref().and(schema.child("metadata")) {
-            Some(metadata) => metadata.conform(object.metadata_mut()),
-            None => schema.conform(&mut object),
-        };
+        let conformed = conform_unpruned(&request.body_kind().schema, &mut object);
         conformed.map_err(|cause| Status::bad_request(format_args!("the applied object cannot be read: {cause}")))?;
         request.adopt(&mut object)?;
         request.check_name(&object)?;

@@ -91,11 +91,11 @@ impl Api {
         now: Time,
     ) -> Result<Option<Written>> {
         let resource = &request.resource;
-        let attempt =
-            Attempt { name: object.name(), ..Attempt::new(self, request, Operation::Create, Options::Write(options)) };
-        self.admission().validate(&attempt, object).await?;
+        let unnamed = Attempt::new(self, request, Operation::Create, Options::Write(options));
+        self.admission().validate(&Attempt { name: object.name(), ..unnamed }, object).await?;
 
         let record = prepare::seal(request, object, now).await?;
+        Attempt { name: object.name(), ..unnamed }.check_definition()?;
         let stored = if options.dry_run {
             self.reach(None).await?;
             resource

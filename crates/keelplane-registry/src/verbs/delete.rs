@@ -39,26 +39,15 @@ pub enum Deletion {
 impl Api {
     pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Deletion> {
         warn_of_orphans(request, options);
-        let (deletion, object) = self.delete_alone(request, options).await?;
-        if !options.dry_run && !matches!(deletion, Deletion::Pending(_)) {
-            self.after_removal(request, &object).await;
-        }
-        Ok(deletion)
+        self.delete_admitted(request, options, false).await
     }
 
-    /// Deletes an object, and nothing that goes with it. Also returns the object as it was.
-    pub(crate) async fn delete_alone(&self, request: &Request, options: &DeleteOptions) -> Result<(Deletion, Value)> {
+    /// Deletes an object because what it belongs to has gone. No admission is passed, and nothing goes with it.
+    pub async fn discard(&self, request: &Request, options: &DeleteOptions) -> Result<Deletion> {
         loop {
-            let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
-            options.check_preconditions(request, &original.object)?;
-            let attempt = Attempt {
-                old: &original.object,
-                ..Attempt::new(self, request, Operation::Delete, Options::Delete { options, is_of_collection: false })
-            };
-            self.admission().mutate(&attempt, &mut Value::Null).await?;
-            self.admission().validate(&attempt, Value::NULL).await?;
+            let original = self.doomed(request, options).await?;
             if let Some(deletion) = self.mark_or_remove(request, &original, options).await? {
-                return Ok((deletion, original.object));
+                return Ok(deletion);
             }
         }
     }
@@ -73,13 +62,43 @@ impl Api {
         warn_of_orphans(request, options);
         let listing = self.list(request, list).await?;
         let delete = |record: Arc<Record>| async move {
-            match self.delete(&request.for_object(record.namespace(), record.name()), options).await {
+            let one = request.for_object(record.namespace(), record.name());
+            let deleted = self.delete_admitted(&one, options, true).await;
+            one.warnings.take().iter().for_each(|warning| request.warnings.add(warning));
+            match deleted {
                 Err(status) if !status.is(Reason::NotFound) => Err(status),
                 _ => Ok(()),
             }
         };
         stream::iter(listing.items.clone()).map(Ok).try_for_each_concurrent(DELETIONS_IN_FLIGHT, delete).await?;
         Ok(listing)
+    }
+
+    async fn delete_admitted(
+        &self,
+        request: &Request,
+        options: &DeleteOptions,
+        is_of_collection: bool,
+    ) -> Result<Deletion> {
+        let attempt = Attempt::new(self, request, Operation::Delete, Options::Delete { options, is_of_collection });
+        loop {
+            let original = self.doomed(request, options).await?;
+            let attempt = Attempt { old: &original.object, ..attempt };
+            self.admission().mutate(&attempt, &mut Value::Null).await?;
+            self.admission().validate(&attempt, Value::NULL).await?;
+            let Some(deletion) = self.mark_or_remove(request, &original, options).await? else { continue };
+            if !options.dry_run && !matches!(deletion, Deletion::Pending(_)) {
+                self.after_removal(request, &original.object).await;
+            }
+            return Ok(deletion);
+        }
+    }
+
+    /// The named object, if it meets the preconditions.
+    async fn doomed(&self, request: &Request, options: &DeleteOptions) -> Result<Original> {
+        let original = self.original(request).await?.ok_or_else(|| request.not_found())?;
+        options.check_preconditions(request, &original.object)?;
+        Ok(original)
     }
 
     /// `None` means that another write has replaced `original` meanwhile.

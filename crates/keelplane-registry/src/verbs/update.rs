@@ -46,6 +46,7 @@ impl Api {
                     self.authorize_creation(request)?;
                     ownership::record(request, None, &mut object, options, now).await?;
                     self.admit_new(request, &mut object, options).await?;
+                    request.check_name(&object)?;
                     self.insert(request, &mut object, options).await?
                 }
                 None => return Err(request.not_found()),

@@ -25,3 +25,4 @@ mod serving;
 mod tokens;
 mod verbs;
 mod watches;
+mod webhooks;
