@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::{try_join, try_join_all};
 use keelplane_kinds::apiregistration::{AUTOMANAGED, Automanaged, GROUP};
-use keelplane_object::{Meta, Reason, Value};
+use keelplane_object::{Meta, Value};
 use keelplane_store::Record;
 
 use crate::{Api, DeleteOptions, Request, Result, WriteOptions, bootstrap::create_missing};
@@ -15,7 +15,7 @@ pub(crate) async fn register(api: &Api) -> Result<()> {
     let is_ours = |record: &&Arc<Record>| record.label(AUTOMANAGED) == Some(Automanaged::OnStart.label());
     let repairs = stored.range(None, None).filter(is_ours).map(|record| {
         let wanted = wanted.iter().find(|each| each.name() == record.name());
-        repair(api, request.for_object("", record.name()), wanted.map(|each| each["spec"].clone()))
+        repair(api, request.for_object("", record.name()), record, wanted.map(|each| each["spec"].clone()))
     });
     let repairs: Vec<_> = repairs.collect();
     try_join(try_join_all(repairs), create_missing(api, &request, wanted)).await.map(drop)
@@ -30,8 +30,8 @@ fn wanted(api: &Api) -> Vec<Value> {
 }
 
 /// With no `spec`, its version is no longer served.
-async fn repair(api: &Api, request: Request, spec: Option<Value>) -> Result<()> {
-    let mut object = api.read(&request).await?;
+async fn repair(api: &Api, request: Request, record: &Record, spec: Option<Value>) -> Result<()> {
+    let mut object = request.resource.open(record).await?;
     let outcome = match spec {
         None => api.delete(&request, &DeleteOptions::default()).await.map(drop),
         Some(spec) if spec == object["spec"] => Ok(()),
@@ -40,8 +40,8 @@ async fn repair(api: &Api, request: Request, spec: Option<Value>) -> Result<()> 
             api.update(&request, object, &WriteOptions::by(WriteOptions::SERVER)).await.map(drop)
         }
     };
-    // A webhook or a policy may refuse, and can only be removed from a server that has started.
-    if let Some(status) = outcome.err().filter(|status| !status.is(Reason::Conflict)) {
+    // Its version is served all the same, so this is no reason not to start.
+    if let Err(status) = outcome {
         tracing::warn!(name = %request.name, cause = status.message, "an APIService cannot be put right");
     }
     Ok(())
