@@ -10,6 +10,7 @@ mod condition;
 mod definitions;
 mod expiry;
 mod runner;
+mod type_checking;
 
 use std::time::Duration;
 
@@ -38,6 +39,7 @@ pub fn start(api: &Api, config: Config) -> JoinSet<()> {
     tasks.spawn(runner::run(api.clone(), allocations::Allocations));
     tasks.spawn(runner::run(api.clone(), api_services::Registration));
     tasks.spawn(runner::run(api.clone(), api_services::Availability));
+    tasks.spawn(runner::run(api.clone(), type_checking::TypeChecking));
     if !config.event_ttl.is_zero() {
         tasks.spawn(runner::run(api.clone(), expiry::Expiry { ttl: config.event_ttl }));
     }

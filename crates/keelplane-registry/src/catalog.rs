@@ -38,6 +38,11 @@ impl Catalog {
         self.resources.get(found.ok()?)
     }
 
+    /// The resource whose objects have this `apiVersion` and `kind`.
+    pub fn resource_of(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
+        self.resources.iter().find(|each| each.kind.kind == kind && each.kind.api_version == api_version)
+    }
+
     /// All resources, by group, then version, then plural name.
     pub fn resources(&self) -> &[Arc<Resource>] {
         &self.resources

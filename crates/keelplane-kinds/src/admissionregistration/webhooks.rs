@@ -6,7 +6,7 @@ use keelplane_cel::admission::check_match_conditions;
 use keelplane_object::{Value, check::Field, names};
 
 use super::{fill, rules};
-use crate::{Column, Habits, Kind, Strategy, webhook_client};
+use crate::{Column, Kind, Strategy, webhook_client};
 
 const DEFAULT_TIMEOUT_SECONDS: i64 = 10;
 
@@ -20,12 +20,11 @@ pub(super) fn validating() -> Kind {
 
 fn kind(name: &str, plural: &str, strategy: Configuration) -> Kind {
     let count = Column::new("Webhooks", "integer", "How many it holds.", |it, _| it["webhooks"].items().len().into());
-    Kind::cluster_wide("admissionregistration.k8s.io/v1", name, plural)
-        .categories(&["api-extensions"])
-        .generation(&["webhooks"])
-        .strategy(strategy)
-        .habits(Habits { update_needs_version: true, takes_any_finalizer: true, ..Habits::default() })
-        .columns([Column::name(), count, Column::age()])
+    super::kind(name, plural).generation(&["webhooks"]).strategy(strategy).columns([
+        Column::name(),
+        count,
+        Column::age(),
+    ])
 }
 
 struct Configuration {

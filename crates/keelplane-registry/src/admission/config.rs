@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{resource_quota, table::PLUGINS, webhook};
+use super::{policy, resource_quota, table::PLUGINS, webhook};
 
-/// On by default in Kubernetes, with nothing to act on here: they wait behind a feature gate, or for kinds that are
-/// not served.
-const IDLE: [&str; 4] =
-    ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels", "ValidatingAdmissionPolicy"];
+/// On by default in Kubernetes, with nothing to act on here: they wait behind a feature gate.
+const IDLE: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels"];
 
 /// Off by default in Kubernetes, and not implemented.
 const ABSENT: [&str; 14] = [
@@ -40,7 +38,7 @@ impl AdmissionConfig {
         let mut known = PLUGINS
             .iter()
             .map(|(name, _)| *name)
-            .chain([resource_quota::NAME, webhook::MUTATING, webhook::VALIDATING])
+            .chain([policy::NAME, resource_quota::NAME, webhook::MUTATING, webhook::VALIDATING])
             .chain(IDLE)
             .chain(ABSENT);
         if name.is_empty() || !known.any(|each| each == name) {

@@ -14,6 +14,7 @@ mod namespace_lifecycle;
 mod node_readiness;
 mod pod_security;
 mod pod_template;
+mod policy;
 mod priority;
 mod resource_quota;
 mod runtime_class;
@@ -23,6 +24,8 @@ mod table;
 mod unprivileged;
 mod view;
 mod webhook;
+
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use keelplane_object::Value;
 use keelplane_store::Store;
@@ -50,8 +53,10 @@ pub(crate) trait Plugin: Send + Sync {
 /// The enabled plugins, in Kubernetes' order, and after them the steps that have to wait for something.
 pub(crate) struct Chain {
     plugins: Vec<Box<dyn Plugin>>,
+    policies: Option<policy::Policies>,
     webhooks: webhook::Webhooks,
     charges_quota: bool,
+    is_engaged: AtomicBool,
 }
 
 impl Chain {
@@ -64,28 +69,39 @@ impl Chain {
         }
         Self {
             plugins,
+            policies: config.runs(policy::NAME).then(|| policy::Policies::new(store)),
             webhooks: webhook::Webhooks::new(store, config),
             charges_quota: config.runs(resource_quota::NAME),
+            is_engaged: false.into(),
         }
     }
 
-    /// Puts the webhooks in force. Until then the server is starting, and one that is down must not stop it.
+    /// Puts policies and webhooks in force. Until then the server is starting, and none of them must stop it.
     pub(crate) fn engage(&self) {
-        self.webhooks.engage();
+        self.is_engaged.store(true, Ordering::Relaxed);
     }
 
     pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
         let built_in =
             |object: &mut Value| self.concerned(attempt).try_for_each(|plugin| plugin.mutate(attempt, object));
         built_in(object)?;
-        self.webhooks.mutate(attempt, object, &built_in).await
+        if self.is_engaged() { self.webhooks.mutate(attempt, object, &built_in).await } else { Ok(()) }
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<()> {
         self.concerned(attempt).try_for_each(|plugin| plugin.validate(attempt, object))?;
-        self.webhooks.validate(attempt, object).await?;
+        if self.is_engaged() {
+            if let Some(policies) = &self.policies {
+                policies.validate(attempt, object).await?;
+            }
+            self.webhooks.validate(attempt, object).await?;
+        }
         // Last, so that nothing is charged for a write that another step refuses.
         if self.charges_quota { resource_quota::charge(attempt, object).await } else { Ok(()) }
+    }
+
+    fn is_engaged(&self) -> bool {
+        self.is_engaged.load(Ordering::Relaxed)
     }
 
     fn concerned<'a>(&'a self, attempt: &'a Attempt) -> impl Iterator<Item = &'a dyn Plugin> {

@@ -29,5 +29,6 @@ pub(super) const PLUGINS: &[(&str, Make)] = &[
     (ALWAYS, |_| Box::new(device_admin_access::DeviceAdminAccess)),
     (ALWAYS, |_| Box::new(priority::SystemClasses)),
     (ALWAYS, |_| Box::new(escalation::Escalation)),
+    (ALWAYS, |_| Box::new(policy::ParamAccess)),
     ("DefaultIngressClass", |_| Box::new(default_ingress_class::DefaultIngressClass)),
 ];

@@ -8,13 +8,7 @@ mod mutation;
 mod review;
 mod verdict;
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use keelplane_object::{Text, Value};
@@ -39,7 +33,6 @@ pub(super) struct Webhooks {
     configured: Derived<Configured>,
     mutates: bool,
     validates: bool,
-    is_engaged: AtomicBool,
 }
 
 /// The webhooks of each configuration, by its name, which is the order in which they are called.
@@ -52,16 +45,7 @@ struct Configured {
 impl Webhooks {
     pub(super) fn new(store: &Store, config: &AdmissionConfig) -> Self {
         let configured = Derived::new(Configured::default(), store);
-        Self {
-            configured,
-            mutates: config.runs(MUTATING),
-            validates: config.runs(VALIDATING),
-            is_engaged: false.into(),
-        }
-    }
-
-    pub(super) fn engage(&self) {
-        self.is_engaged.store(true, Ordering::Relaxed);
+        Self { configured, mutates: config.runs(MUTATING), validates: config.runs(VALIDATING) }
     }
 
     /// Calls the mutating webhooks in turn. `built_in` runs the plugins again, should a webhook change the object.
@@ -72,7 +56,7 @@ impl Webhooks {
         built_in: &(dyn Fn(&mut Value) -> Result<()> + Sync),
     ) -> Result<()> {
         let configured = self.configured.get();
-        if configured.mutating.is_empty() || !self.mutates || self.is_exempt(attempt) {
+        if configured.mutating.is_empty() || !self.mutates || is_exempt(attempt) {
             return Ok(());
         }
         // Boxed, so that the writes which call no webhook do not carry room for a call.
@@ -82,16 +66,16 @@ impl Webhooks {
     /// Calls the validating webhooks all at once.
     pub(super) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<()> {
         let configured = self.configured.get();
-        if configured.validating.is_empty() || !self.validates || self.is_exempt(attempt) {
+        if configured.validating.is_empty() || !self.validates || is_exempt(attempt) {
             return Ok(());
         }
         Box::pin(ask_all(in_order(&configured.validating), attempt, object)).await
     }
+}
 
-    /// No webhook sees the objects that configure admission, so a broken one can always be removed.
-    fn is_exempt(&self, attempt: &Attempt) -> bool {
-        attempt.request.kind().group() == "admissionregistration.k8s.io" || !self.is_engaged.load(Ordering::Relaxed)
-    }
+/// No webhook sees the objects that configure admission, so a broken one can always be removed.
+fn is_exempt(attempt: &Attempt) -> bool {
+    attempt.request.kind().group() == "admissionregistration.k8s.io"
 }
 
 /// Waits for every webhook, for the sake of its warnings. The refusal that came first is the answer.

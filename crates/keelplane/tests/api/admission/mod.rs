@@ -3,6 +3,7 @@
 mod limit_ranges;
 mod pod_defaults;
 mod pod_security;
+mod policies;
 mod quotas;
 mod settings;
 

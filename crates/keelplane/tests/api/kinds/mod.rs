@@ -1,5 +1,6 @@
 //! What is particular to each built-in kind.
 
+mod admission_policies;
 mod apps;
 mod autoscaling;
 mod batch;
