@@ -27,7 +27,7 @@ const SERVICE_LABEL: &str = "kubernetes.io/service-name";
 const FAILED_CHECK: &str = "FailedDiscoveryCheck";
 /// One bad replica or one lost connection does not make an extension unavailable.
 const ATTEMPTS: usize = 3;
-const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_ANSWER_BYTES: usize = 32 << 20;
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(30);
 /// The pause after a failed check is as long as the verdict is old, within these bounds.
