@@ -33,10 +33,14 @@ impl Request {
         Ok(Arc::new(Record::encode(&scale, None::<(&str, &str)>, &stamp, record.written()).at(record.revision())))
     }
 
+    /// The Scale that validating admission is shown, which has no owners. `None` unless this is `/scale`.
+    pub(crate) fn unowned_scale_of(&self, object: &Value) -> Result<Option<Value>> {
+        self.scale_paths().map(|paths| view(paths, object)).transpose()
+    }
+
     /// The Scale that a write starts from, with the owners of its replicas. `None` unless this is `/scale`.
     pub(crate) fn scale_of(&self, object: &Value) -> Result<Option<Value>> {
-        let Some(paths) = self.scale_paths() else { return Ok(None) };
-        let mut scale = view(paths, object)?;
+        let Some(mut scale) = self.unowned_scale_of(object)? else { return Ok(None) };
         let owners = apply::owners_of_replicas(object, |version| self.replicas_path(version));
         scale.metadata_mut().set("managedFields", owners);
         Ok(Some(scale))

@@ -32,6 +32,6 @@ impl Api {
             return Ok(false);
         };
         original.object = edited;
-        Ok(self.mark_or_remove(request, &original, options).await?.is_some())
+        Ok(self.mark_or_remove(request, &original, options, None).await?.is_some())
     }
 }

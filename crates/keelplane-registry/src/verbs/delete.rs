@@ -46,7 +46,7 @@ impl Api {
     pub async fn discard(&self, request: &Request, options: &DeleteOptions) -> Result<Deletion> {
         loop {
             let original = self.doomed(request, options).await?;
-            if let Some(deletion) = self.mark_or_remove(request, &original, options).await? {
+            if let Some(deletion) = self.mark_or_remove(request, &original, options, None).await? {
                 return Ok(deletion);
             }
         }
@@ -83,15 +83,21 @@ impl Api {
         let attempt = Attempt::new(self, request, Operation::Delete, Options::Delete { options, is_of_collection });
         loop {
             let original = self.doomed(request, options).await?;
-            let attempt = Attempt { old: &original.object, ..attempt };
-            self.admission().mutate(&attempt, &mut Value::Null).await?;
-            self.admission().validate(&attempt, Value::NULL).await?;
-            let Some(deletion) = self.mark_or_remove(request, &original, options).await? else { continue };
+            self.admit_deletion(&attempt, &original.object).await?;
+            let Some(deletion) = self.mark_or_remove(request, &original, options, Some(&attempt)).await? else {
+                continue;
+            };
             if !options.dry_run && !matches!(deletion, Deletion::Pending(_)) {
                 self.after_removal(request, &original.object).await;
             }
             return Ok(deletion);
         }
+    }
+
+    async fn admit_deletion(&self, attempt: &Attempt<'_>, old: &Value) -> Result<()> {
+        let attempt = Attempt { old, ..*attempt };
+        self.admission().mutate(&attempt, &mut Value::Null).await?;
+        self.admission().validate(&attempt, Value::NULL).await
     }
 
     /// The named object, if it meets the preconditions.
@@ -101,12 +107,14 @@ impl Api {
         Ok(original)
     }
 
-    /// `None` means that another write has replaced `original` meanwhile.
+    /// `None` means that another write has replaced `original` meanwhile. As in Kubernetes, an `attempt` is admitted
+    /// once more between marking an object and removing it.
     pub(super) async fn mark_or_remove(
         &self,
         request: &Request,
         original: &Original,
         options: &DeleteOptions,
+        attempt: Option<&Attempt<'_>>,
     ) -> Result<Option<Deletion>> {
         let (resource, kind, now) = (&request.resource, request.kind(), self.clock().now());
         let mut last = original.record.clone();
@@ -116,6 +124,10 @@ impl Api {
             let Some(stored) = commit(request, original, record, options.dry_run).await? else { return Ok(None) };
             if is_held {
                 return Ok(Some(Deletion::Pending(resource.present(stored).await?)));
+            }
+            if let Some(attempt) = attempt.filter(|_| !options.dry_run) {
+                marked.metadata_mut().set("resourceVersion", stored.revision().to_string());
+                self.admit_deletion(attempt, &marked).await?;
             }
             last = stored;
         }

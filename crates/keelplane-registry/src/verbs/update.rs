@@ -98,7 +98,9 @@ impl Api {
     ) -> Result<Option<Written>> {
         let Attempt { request, dry_run, .. } = *attempt;
         ownership::forget_idle_write(request, object, &original.object)?;
-        self.admission().validate(attempt, request.scale_of(object)?.as_ref().unwrap_or(object)).await?;
+        let (scale, old_scale) = (request.unowned_scale_of(object)?, request.unowned_scale_of(&original.object)?);
+        let attempt = Attempt { old: old_scale.as_ref().unwrap_or(&original.object), ..*attempt };
+        self.admission().validate(&attempt, scale.as_ref().unwrap_or(object)).await?;
 
         let is_removed = !dry_run && delete::is_released(request.kind(), object, &original.object);
         let record = prepare::seal(request, object, now).await?;

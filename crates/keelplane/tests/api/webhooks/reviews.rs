@@ -49,6 +49,32 @@ async fn connections_and_commands_are_reviewed() {
 }
 
 #[tokio::test]
+async fn a_pod_that_goes_at_once_is_reviewed_before_it_is_marked_and_after() {
+    let ((plane, pod), peer) = (start_for_pods().await, serve(|_, _| allow()).await);
+    plane.post(PODS, &pod).await.expect(201);
+    configure(&plane, VALIDATING, "log", [hook(&peer, "log", "pods", "")]).await;
+    plane.delete(&format!("{PODS}/web")).await.expect(200);
+    let marks: Vec<_> = requests(&peer).iter().map(|request| request["oldObject"].is_terminating()).collect();
+    assert_eq!(marks, [false, true]);
+    assert_eq!(requests(&peer)[0]["options"]["gracePeriodSeconds"], 0);
+}
+
+#[tokio::test]
+async fn scaling_is_reviewed_as_a_scale() {
+    let ((plane, pod), peer) = (start_for_pods().await, serve(|_, _| allow()).await);
+    let controllers = "/api/v1/namespaces/default/replicationcontrollers";
+    let template = value!({"metadata": {"labels": {"app": "web"}}, "spec": &pod["spec"]});
+    plane.post(controllers, &value!({"metadata": {"name": "web"}, "spec": {"template": template}})).await.expect(201);
+    configure(&plane, VALIDATING, "log", [hook(&peer, "log", "*/scale", "")]).await;
+    plane.patch(&format!("{controllers}/web/scale"), MERGE_PATCH, &value!({"spec": {"replicas": 6}})).await.expect(200);
+    for (side, replicas) in [("oldObject", 1), ("object", 6)] {
+        let scale = &requests(&peer)[0][side];
+        assert_eq!((scale["kind"].text(), scale["spec"]["replicas"].int()), ("Scale", replicas));
+        assert!(!scale.metadata().has("managedFields"), "{scale}");
+    }
+}
+
+#[tokio::test]
 async fn a_denial_keeps_its_status_and_every_webhook_its_warnings() {
     let answer = |name: &str, _: &Value| match name {
         "soft" => from_yaml("{allowed: true, warnings: [getting full]}"),
