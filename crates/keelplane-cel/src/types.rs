@@ -34,7 +34,11 @@ pub enum Type<'s> {
 
 /// The type of the objects at one place in a schema. Two places have different types, however alike they are.
 #[derive(Clone, Copy)]
-pub struct Object<'s>(&'s Schema);
+pub struct Object<'s> {
+    schema: &'s Schema,
+    /// Rules see only the names in a custom resource's `metadata`. Admission sees all of it.
+    shows_metadata: bool,
+}
 
 impl<'s> Type<'s> {
     /// The type of admission's `authorizer`.
@@ -70,9 +74,14 @@ impl<'s> Type<'s> {
             Shape::IntOrString | Shape::Quantity => Self::Dyn,
             Shape::List(list) => Self::list(Self::of(&list.items)?),
             Shape::Map(map) => Self::map(Self::String, Self::of(&map.values)?),
-            Shape::Struct(_) => Self::Object(Object(schema)),
+            Shape::Struct(_) => Self::Object(Object { schema, shows_metadata: false }),
             Shape::Any | Shape::Raw | Shape::Union(_) => return None,
         })
+    }
+
+    /// The type of a kind's objects, with all their metadata.
+    pub(crate) fn of_kind(schema: &'s Schema) -> Self {
+        Self::Object(Object { schema, shows_metadata: true })
     }
 
     pub fn list(item: Self) -> Self {
@@ -104,7 +113,7 @@ impl<'s> Type<'s> {
             Self::List(_) => "list",
             Self::Map(..) => "map",
             Self::Optional(_) => "optional_type",
-            Self::Object(object) => object.0.name.unwrap_or("object"),
+            Self::Object(object) => object.schema.name.unwrap_or("object"),
             Self::Opaque(name) => name,
         }
     }
@@ -123,13 +132,16 @@ impl<'s> Type<'s> {
 impl<'s> Object<'s> {
     /// The type of the field that an expression spells as `identifier`.
     pub(crate) fn field(self, identifier: &str) -> Option<Type<'s>> {
-        Type::of(properties::schema(self.0, &properties::unescape(identifier)?)?)
+        if self.shows_metadata && identifier == "metadata" {
+            return Type::of(self.schema.child(identifier)?);
+        }
+        Type::of(properties::schema(self.schema, &properties::unescape(identifier)?)?)
     }
 }
 
 impl PartialEq for Object<'_> {
     fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self.0, other.0)
+        ptr::eq(self.schema, other.schema)
     }
 }
 

@@ -79,7 +79,7 @@ impl<'s> Scope<'s> {
 
     /// A scope in which they are of known kinds, to find the mistakes that would otherwise show when a write is judged.
     pub fn typed(object: &'s Schema, params: Option<&'s Schema>) -> Self {
-        Self::with_types(&type_of(object), params.map(type_of).as_ref())
+        Self::with_types(&Type::of_kind(object), params.map(Type::of_kind).as_ref())
     }
 
     fn with_types(object: &Type<'s>, params: Option<&Type<'s>>) -> Self {

@@ -4,7 +4,7 @@ use keelplane::ControlPlane;
 use keelplane_object::{Value, value};
 
 use super::{create, parse, try_out, warnings};
-use crate::support::{Answer, Client, Plane, eventually, named};
+use crate::support::{Answer, Client, Plane, custom, eventually, named};
 
 const POLICIES: &str = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies";
 const BINDINGS: &str = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings";
@@ -20,6 +20,12 @@ fn policy(name: &str, spec: &str) -> Value {
 fn about(group: &str, version: &str, resource: &str) -> Value {
     let rule = format!("apiGroups: [{group}], apiVersions: [{version}], resources: [{resource}], operations: ['*']");
     value!({"resourceRules": [(parse(&rule))]})
+}
+
+fn denying_everything() -> Value {
+    let mut policy = policy("p", "validations: [{expression: 'false'}]");
+    policy.object_mut("spec").set("matchConstraints", about("'*'", "'*'", "'*/*'"));
+    policy
 }
 
 /// A binding of the policy of the same name, which denies unless `spec` has actions.
@@ -160,9 +166,7 @@ async fn a_policy_sees_the_version_that_it_names() {
 #[tokio::test]
 async fn a_policy_that_denies_everything_can_be_repaired() {
     let plane = Plane::start().await;
-    let mut policy = policy("p", "validations: [{expression: 'false'}]");
-    policy.object_mut("spec").set("matchConstraints", about("'*'", "'*'", "'*/*'"));
-    enforce(&plane, &policy, "").await;
+    enforce(&plane, &denying_everything(), "").await;
     try_out(&plane, "configmaps", &named("a")).await.expect(422);
     plane.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &value!({})).await.expect(201);
 
@@ -228,4 +232,38 @@ async fn the_status_warns_of_fields_that_a_kind_lacks() {
     let repair = value!({"spec": {"validations": [{"expression": "has(object.data)"}]}});
     plane.patch(&format!("{POLICIES}/p"), MERGE, &repair).await.expect(200);
     assert!(status_at(2).await.at("typeChecking.expressionWarnings").is_null());
+}
+
+#[tokio::test]
+async fn a_custom_kind_is_checked_with_all_its_metadata() {
+    let plane = Plane::start().await;
+    let schema = parse("type: object, properties: {size: {type: integer}}");
+    plane.define(&custom::definition("Gadget", [custom::version("v1", &schema)])).await;
+    let spec = "paramKind: {apiVersion: test.io/v1, kind: Gadget}, validations: [\
+                {expression: 'object.metadata.labels.a == params.metadata.namespace'}, \
+                {expression: 'object.spec.size > 1', messageExpression: 'string(params.spec.colour)'}]";
+    let mut policy = policy("p", spec);
+    policy.object_mut("spec").set("matchConstraints", about("test.io", "v1", "gadgets"));
+    let mut watch = plane.watch(&format!("{POLICIES}?watch=true")).await;
+    plane.post(POLICIES, &policy).await.expect(201);
+
+    assert_eq!(watch.event().await["type"], "ADDED");
+    let checked = watch.event().await;
+    let warnings = checked.at("object.status.typeChecking.expressionWarnings").items();
+    assert!(matches!(warnings, [only] if only["fieldRef"] == "spec.validations[1].messageExpression"), "{checked}");
+}
+
+#[tokio::test]
+async fn a_policy_that_denies_everything_does_not_stop_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let builder = ControlPlane::builder().data_dir(folder.path());
+    let first = Plane::start_with(builder.clone()).await;
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/system:basic-user";
+    first.delete(role).await.expect(200);
+    enforce(&first, &denying_everything(), "").await;
+    first.control.shutdown().await;
+
+    let second = Plane::start_with(builder).await;
+    second.get(role).await.expect(200);
+    try_out(&second, "secrets", &named("a")).await.expect(422);
 }
