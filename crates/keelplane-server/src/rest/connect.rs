@@ -1,6 +1,10 @@
 //! Logs, exec, attach, port forwarding and proxies. The registry says where each leads, and this relays it.
 
+use std::future::ready;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use http::{HeaderValue, Method, Response, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::Incoming;
@@ -8,8 +12,11 @@ use keelplane_kinds::Connect;
 use keelplane_object::{Reason, Status};
 use keelplane_registry::{Connection, Request, outbound::Destination};
 use percent_encoding::utf8_percent_encode;
+use tokio_tungstenite::tungstenite::Message;
 
-use super::{Rest, aggregation::NOT_IN_PATH, finish_reading, head::Head, negotiate, status, style, warning};
+use super::{
+    Rest, aggregation::NOT_IN_PATH, finish_reading, head::Head, negotiate, status, style, warning, websocket::Handshake,
+};
 use crate::body::Body;
 
 /// The longest explanation that is taken from a kubelet which refuses a log.
@@ -46,7 +53,14 @@ impl Rest {
         body: Incoming,
     ) -> Result<Response<Body>, Status> {
         match relay.connect {
-            Connect::Log => self.log(&relay.request, destination, path).await,
+            Connect::Log => {
+                let handshake = Handshake::of(head)?;
+                let log = self.log(&relay.request, destination, path).await?;
+                match handshake {
+                    Some(handshake) => self.send_as_messages(log, handshake),
+                    None => Ok(style::typed(StatusCode::OK, "text/plain", log)),
+                }
+            }
             Connect::Proxy => self.proxy(destination, relay.tail, head, body).await,
             _ if !is_upgrade(head) => Err(Status::bad_request("Upgrade request required")),
             _ => {
@@ -57,13 +71,13 @@ impl Rest {
     }
 
     /// None of the caller's headers go to the kubelet, and none of the kubelet's come back.
-    async fn log(&self, request: &Request, kubelet: &Destination, path: &str) -> Result<Response<Body>, Status> {
+    async fn log(&self, request: &Request, kubelet: &Destination, path: &str) -> Result<Body, Status> {
         let get = http::Request::get(path).body(Empty::<Bytes>::new()).map_err(Status::internal)?;
         let answer = self.outbound.forward(kubelet, get, &self.shutdown).await;
         let answer = answer.map_err(|cause| Status::internal(format_args!("cannot get the log: {cause}")))?;
         let (code, body) = (answer.status(), answer.into_body());
         if code.is_success() {
-            return Ok(style::typed(StatusCode::OK, "text/plain", body));
+            return Ok(body);
         }
         let why = Limited::new(body, MAX_REFUSAL_BYTES).collect().await.map(|all| all.to_bytes()).unwrap_or_default();
         let why = String::from_utf8_lossy(&why);
@@ -78,6 +92,17 @@ impl Rest {
         };
         let message = format_args!("the kubelet at {} answered {code}: {}", kubelet.target, why.trim());
         Err(Status::new(reason, message).about(&request.kind().resource, &request.name))
+    }
+
+    /// As in Kubernetes, an empty message comes first, which tells a browser that the log is open.
+    fn send_as_messages(&self, log: Body, handshake: Handshake) -> Result<Response<Body>, Status> {
+        let is_base64 = handshake.protocol == Some("base64.binary.k8s.io");
+        let chunks = log.into_data_stream().filter_map(|chunk| ready(chunk.ok()));
+        let messages = stream::once(ready(Bytes::new())).chain(chunks).map(move |chunk| match is_base64 {
+            true => Message::text(BASE64_STANDARD.encode(chunk)),
+            false => Message::Binary(chunk),
+        });
+        handshake.accept(messages, self.shutdown.clone())
     }
 
     async fn proxy(

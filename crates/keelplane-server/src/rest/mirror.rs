@@ -10,7 +10,7 @@ use keelplane_object::{Value, json};
 use keelplane_registry::{
     Api, Catalog,
     aggregation::{ApiService, ApiServices, DISCOVERY_TIMEOUT, own_call},
-    outbound::{Caller, Destination},
+    outbound::Destination,
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -35,7 +35,7 @@ pub(super) trait Published: PartialEq + Send + Sync + Sized + 'static {
 pub(super) struct Extension {
     pub api_service: Arc<ApiService>,
     destination: Destination,
-    caller: Caller,
+    api: Api,
 }
 
 pub(super) struct Mirror<T>(Mutex<Vec<Feed<T>>>);
@@ -56,10 +56,15 @@ pub(super) struct Sources<T> {
 }
 
 impl Extension {
+    fn is_registered(&self) -> bool {
+        self.api.api_services().all().iter().any(|each| Arc::ptr_eq(each, &self.api_service))
+    }
+
     /// Fetches JSON. `None` if the extension has no such document.
     pub(super) async fn get(&self, path: &str, accept: &str) -> Result<Option<Value>, String> {
         let call = own_call(path.into(), DISCOVERY_TIMEOUT, MAX_DOCUMENT_BYTES).header("accept", accept);
-        let reply = self.caller.call(&self.destination, call).await.map_err(|cause| format!("{path}: {cause}"))?;
+        let reply =
+            self.api.outbound().call(&self.destination, call).await.map_err(|cause| format!("{path}: {cause}"))?;
         match reply.code {
             200 if reply.body.is_empty() => Ok(None),
             200 => json::parse(&reply.body).map(Some).map_err(|cause| format!("{path}: {cause}")),
@@ -89,7 +94,7 @@ impl<T: Published> Mirror<T> {
             let kept = feeds.iter().find(|feed| Arc::ptr_eq(&feed.api_service, api_service)).cloned();
             Some(kept.unwrap_or_else(|| {
                 let (api_service, destination) = (api_service.clone(), destination.clone());
-                Feed::start(Extension { api_service, destination, caller: api.outbound().clone() })
+                Feed::start(Extension { api_service, destination, api: api.clone() })
             }))
         });
         *feeds = wanted.collect();
@@ -113,7 +118,7 @@ impl<T: Published> Feed<T> {
 
 async fn refresh<T: Published>(extension: &Extension, latest: &watch::Sender<Option<Arc<T>>>) {
     let mut retry = FIRST_RETRY;
-    loop {
+    while extension.is_registered() {
         match T::fetch(extension).await {
             Ok(fetched) => {
                 // An equal copy keeps its identity, and with that all that was written from it.

@@ -23,6 +23,7 @@ mod verbs;
 mod version;
 mod warning;
 mod watch;
+mod websocket;
 
 use std::sync::Arc;
 

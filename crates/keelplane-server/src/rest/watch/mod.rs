@@ -4,7 +4,6 @@
 //! chunk. A client that stops reading therefore holds one batch of shared records and no queue that could grow.
 
 mod pace;
-mod websocket;
 
 use std::vec;
 
@@ -12,16 +11,17 @@ use futures_util::{StreamExt, stream};
 use http::{Response, StatusCode};
 use keelplane_object::Status;
 use keelplane_registry::{Watch, WatchEvent};
+use tokio_tungstenite::tungstenite::Message;
 
 use pace::Pace;
 pub(super) use pace::Schedule;
-use websocket::Handshake;
 
 use super::{
     Rest,
     head::Head,
     render::{CHUNK_BYTES, EventWriter, Framing, Renderer},
     style,
+    websocket::Handshake,
 };
 use crate::body::Body;
 
@@ -37,7 +37,8 @@ pub(super) fn serve(rest: &Rest, head: &Head, renderer: Renderer, watch: Watch) 
     // A token of its own, since waiting on one takes its lock at every poll.
     let shutdown = rest.shutdown.child_token();
     if let Some(handshake) = handshake {
-        return handshake.accept(feed, shutdown);
+        let messages = stream::unfold(feed, |mut feed| async { Some((feed.next_message().await?, feed)) });
+        return handshake.accept(messages, shutdown);
     }
     let chunks = stream::unfold(Box::new(feed), |mut feed| async { Some((Ok(feed.next(CHUNK_BYTES).await?), feed)) });
     Ok(style::typed(StatusCode::OK, media_type, Body::chunks(chunks.take_until(shutdown.cancelled_owned()))))
@@ -54,6 +55,12 @@ struct Feed {
 }
 
 impl Feed {
+    /// One event, as a WebSocket carries it.
+    async fn next_message(&mut self) -> Option<Message> {
+        let event = self.next(0).await?;
+        if self.writer.is_text() { event.try_into().ok().map(Message::Text) } else { Some(Message::binary(event)) }
+    }
+
     /// Waits for an event, and adds those that came with it while the chunk is shorter than `size`.
     async fn next(&mut self, size: usize) -> Option<Vec<u8>> {
         let mut chunk = Vec::new();

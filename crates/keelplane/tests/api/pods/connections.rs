@@ -2,12 +2,14 @@
 
 use std::{future::ready, sync::Mutex};
 
+use futures_util::StreamExt;
 use http::Method;
 use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use keelplane::{Builder, ControlPlane};
 use keelplane_object::value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_tungstenite::tungstenite::{Message, client::IntoClientRequest};
 
 use super::{PODS, given, start};
 use crate::support::{
@@ -83,6 +85,23 @@ async fn a_followed_log_arrives_line_by_line() {
     let seen = &kubelet.seen()[0];
     assert!(seen.uri.to_string().ends_with("/containerLogs/default/till/app?follow=true&tailLines=0"), "{}", seen.uri);
     assert_eq!(seen.header("authorization"), "");
+}
+
+#[tokio::test]
+async fn a_log_can_be_read_over_a_websocket() {
+    let kubelet = Peer::start(|_| ready(peer::text(200, "kite"))).await;
+    let plane = behind(&kubelet, ControlPlane::builder()).await;
+    for (protocol, expected) in
+        [("binary.k8s.io", Message::binary("kite")), ("base64.binary.k8s.io", "a2l0ZQ==".into())]
+    {
+        let mut request = format!("wss://{}{PODS}/till/log", plane.address).into_client_request().unwrap();
+        request.headers_mut().insert("authorization", "Bearer admin".parse().unwrap());
+        request.headers_mut().insert("sec-websocket-protocol", protocol.parse().unwrap());
+        let connection = plane.connect("http/1.1").await.unwrap();
+        let (socket, _) = tokio_tungstenite::client_async(request, connection).await.unwrap();
+        let messages: Vec<_> = eventually(socket.take(3).map(Result::unwrap).collect()).await;
+        assert!(messages[0].is_empty() && messages[1] == expected && messages[2].is_close(), "{messages:?}");
+    }
 }
 
 #[tokio::test]

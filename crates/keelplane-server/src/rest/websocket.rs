@@ -1,8 +1,8 @@
-//! A watch as a WebSocket, with one message for each event.
+//! An answer as a WebSocket, over which only the server speaks: a watch or a log.
 
 use std::{pin::pin, time::Duration};
 
-use futures_util::{SinkExt, StreamExt, stream};
+use futures_util::{SinkExt, Stream, StreamExt};
 use http::{HeaderValue, Response, StatusCode, header};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -17,22 +17,19 @@ use tokio_tungstenite::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::Feed;
-use crate::{
-    body::Body,
-    rest::{head::Head, negotiate},
-};
+use super::{head::Head, negotiate};
+use crate::body::Body;
 
-/// What a watcher sends is ignored, so there is little room for it.
+/// What a client sends is ignored, so there is little room for it.
 const MAX_INCOMING_BYTES: usize = 4 * 1024;
-/// How long a client has to take the frame that closes its watch.
+/// How long a client has to take the frame that closes its socket.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// A request to turn the connection into a WebSocket.
 pub(super) struct Handshake<'a> {
     key: &'a str,
-    /// The first that the client offered. A browser insists on having one chosen, and all mean the same here.
-    protocol: Option<&'a str>,
+    /// The first that the client offered. A browser insists on having one chosen.
+    pub protocol: Option<&'a str>,
     upgrade: OnUpgrade,
 }
 
@@ -52,7 +49,11 @@ impl<'a> Handshake<'a> {
     }
 
     /// The answer that switches protocols. Once it is sent, a task of its own has the connection.
-    pub(super) fn accept(self, feed: Feed, shutdown: CancellationToken) -> Result<Response<Body>, Status> {
+    pub(super) fn accept(
+        self,
+        messages: impl Stream<Item = Message> + Send + 'static,
+        shutdown: CancellationToken,
+    ) -> Result<Response<Body>, Status> {
         let mut response = Response::builder()
             .status(StatusCode::SWITCHING_PROTOCOLS)
             .header(header::CONNECTION, HeaderValue::from_static("Upgrade"))
@@ -61,12 +62,12 @@ impl<'a> Handshake<'a> {
         if let Some(protocol) = self.protocol {
             response = response.header(header::SEC_WEBSOCKET_PROTOCOL, protocol);
         }
-        tokio::spawn(relay(self.upgrade, feed, shutdown));
+        tokio::spawn(relay(self.upgrade, messages, shutdown));
         response.body(Body::empty()).map_err(Status::internal)
     }
 }
 
-async fn relay(upgrade: OnUpgrade, feed: Feed, shutdown: CancellationToken) {
+async fn relay(upgrade: OnUpgrade, messages: impl Stream<Item = Message>, shutdown: CancellationToken) {
     let Ok(connection) = upgrade.await else { return };
     let config = WebSocketConfig::default()
         .read_buffer_size(MAX_INCOMING_BYTES)
@@ -74,8 +75,7 @@ async fn relay(upgrade: OnUpgrade, feed: Feed, shutdown: CancellationToken) {
         .max_message_size(Some(MAX_INCOMING_BYTES));
     let socket = WebSocketStream::from_raw_socket(TokioIo::new(connection), Role::Server, Some(config)).await;
     let (mut outgoing, mut incoming) = socket.split();
-    let mut messages =
-        pin!(stream::unfold(feed, |mut feed| async { Some((Ok(next_message(&mut feed).await?), feed)) }));
+    let mut messages = pin!(messages.map(Ok));
     tokio::select! {
         _ = outgoing.send_all(&mut messages) => {}
         // Reading is what answers pings, and what notices that the client has left.
@@ -84,9 +84,4 @@ async fn relay(upgrade: OnUpgrade, feed: Feed, shutdown: CancellationToken) {
     }
     let farewell = Message::Close(Some(CloseFrame { code: CloseCode::Normal, reason: Utf8Bytes::default() }));
     let _ = tokio::time::timeout(CLOSE_TIMEOUT, outgoing.send(farewell)).await;
-}
-
-async fn next_message(feed: &mut Feed) -> Option<Message> {
-    let event = feed.next(0).await?;
-    if feed.writer.is_text() { event.try_into().ok().map(Message::Text) } else { Some(Message::binary(event)) }
 }
