@@ -9,6 +9,7 @@ mod api_services;
 mod condition;
 mod definitions;
 mod expiry;
+mod extension_trust;
 mod runner;
 mod type_checking;
 
@@ -40,6 +41,7 @@ pub fn start(api: &Api, config: Config) -> JoinSet<()> {
     tasks.spawn(runner::run(api.clone(), api_services::Registration));
     tasks.spawn(runner::run(api.clone(), api_services::Availability));
     tasks.spawn(runner::run(api.clone(), type_checking::TypeChecking));
+    tasks.spawn(runner::run(api.clone(), extension_trust::Publisher));
     if !config.event_ttl.is_zero() {
         tasks.spawn(runner::run(api.clone(), expiry::Expiry { ttl: config.event_ttl }));
     }

@@ -7,8 +7,8 @@ use keelplane_object::{Status, time::Clock};
 use keelplane_store::Store;
 
 use crate::{
-    AdmissionConfig, AuthorizationMode, Catalog, Kubelets, Network, Request, Resource, Result, Tokens, User,
-    admission::Chain, aggregation::ApiServices, bootstrap, derived::Derived, outbound::Caller, rbac::Policy,
+    AdmissionConfig, AuthorizationMode, Catalog, ExtensionTrust, Kubelets, Network, Request, Resource, Result, Tokens,
+    User, admission::Chain, aggregation::ApiServices, bootstrap, derived::Derived, outbound::Caller, rbac::Policy,
 };
 
 /// How an [`Api`] behaves.
@@ -18,6 +18,7 @@ pub struct Config {
     pub authorization: AuthorizationMode,
     pub clock: Clock,
     pub kubelets: Kubelets,
+    pub extension_trust: ExtensionTrust,
     pub network: Network,
     pub outbound: Caller,
     pub tokens: Tokens,
@@ -74,6 +75,10 @@ impl Api {
 
     pub(crate) fn kubelets(&self) -> &Kubelets {
         &self.0.config.kubelets
+    }
+
+    pub(crate) fn extension_trust(&self) -> &ExtensionTrust {
+        &self.0.config.extension_trust
     }
 
     pub fn network(&self) -> &Network {

@@ -19,6 +19,7 @@ pub(crate) async fn run(api: &Api) -> Result<()> {
         // First, so that nothing is stored before its namespace.
         namespaces(api).boxed(),
         api.publish_own_service().boxed(),
+        api.publish_extension_trust().boxed(),
         crate::rbac::defaults::reconcile(api).boxed(),
         crate::aggregation::builtin::register(api).boxed(),
         standard(api, "scheduling.k8s.io", "priorityclasses", scheduling::system_classes()).boxed(),

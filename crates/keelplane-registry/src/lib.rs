@@ -15,6 +15,7 @@ mod conversion;
 mod decode;
 mod definition;
 mod derived;
+mod extension_trust;
 mod health;
 mod options;
 pub mod outbound;
@@ -37,6 +38,7 @@ pub use commands::Outcome;
 pub use connect::{Connection, Kubelets};
 pub use decode::Body;
 pub use definition::Definition;
+pub use extension_trust::{ExtensionTrust, ProxyHeaders};
 pub use options::{
     DeleteOptions, FieldValidation, GetOptions, ListOptions, Propagation, Query, VersionMatch, WriteOptions,
 };

@@ -13,9 +13,7 @@ mod rest;
 mod server;
 mod stack;
 
-pub use authn::{
-    Authenticator, ClientCas, FrontProxy, Keyring, ProxyHeaders, PublicKey, SigningKey, TokenFile, TokenFileError,
-};
+pub use authn::{Authenticator, ClientCas, FrontProxy, Keyring, PublicKey, SigningKey, TokenFile, TokenFileError};
 pub use net::Listener;
 pub use outbound::{Client, ClientCertificate, Credentials};
 pub use pki::{Authority, PkiError};

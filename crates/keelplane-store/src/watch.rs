@@ -40,7 +40,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    fn covers(&self, record: &Record) -> bool {
+    /// Whether an object is in it.
+    pub fn covers(&self, record: &Record) -> bool {
         match self {
             Self::All => true,
             Self::Namespace(namespace) => record.namespace() == namespace,

@@ -8,15 +8,18 @@ use std::time::Duration;
 
 use keelplane_object::time::Clock;
 use keelplane_registry::outbound::Caller;
-use keelplane_registry::{AdmissionConfig, Api, AuthorizationMode, Config, Kubelets, Network, TokenPolicy, Tokens};
+use keelplane_registry::{
+    AdmissionConfig, Api, AuthorizationMode, Config, ExtensionTrust, Kubelets, Network, ProxyHeaders, TokenPolicy,
+    Tokens,
+};
 use keelplane_server::{
-    Authenticator, Authority, Client, ClientCas, FrontProxy, Keyring, Listener, ProxyHeaders, PublicKey, Server,
-    SigningKey, TokenFile,
+    Authenticator, Authority, Client, ClientCas, FrontProxy, Keyring, Listener, PublicKey, Server, SigningKey,
+    TokenFile,
 };
 use keelplane_store::Store;
 
 use crate::error::{Cause, Error};
-use crate::outbound::{self, KeyFiles};
+use crate::outbound::{self, KeyFiles, ProxyClient};
 use crate::plane::{ControlPlane, Storage};
 
 /// The settings of a [`ControlPlane`]. With none, it listens on a free loopback port and writes no file.
@@ -228,6 +231,7 @@ impl Builder {
             Authenticator::new(self.client_cas(&authority)?, admits_anonymous).behind(self.trusted_proxy()?);
         let tokens = self.tokens(cert_dir)?;
         let proxy_client = self.outbound.proxy_client(cert_dir)?;
+        let extension_trust = self.extension_trust(&authority, &proxy_client)?;
         let mut credentials = self.outbound.kubelet_credentials()?;
         let listener = Listener::bind(self.address).map_err(|error| Cause::Listen(self.address, error))?;
         let network = self.network(listener.address())?;
@@ -249,6 +253,7 @@ impl Builder {
             admission,
             authorization: self.authorization,
             clock,
+            extension_trust,
             kubelets: self.kubelets,
             network,
             outbound,
@@ -273,6 +278,16 @@ impl Builder {
         let mut cas = ClientCas::default();
         cas.add(&read(&file)?).map_err(|problem| Cause::ClientCa(file, problem))?;
         Ok(Some(FrontProxy { cas, headers }))
+    }
+
+    fn extension_trust(&self, authority: &Authority, proxy_client: &ProxyClient) -> Result<ExtensionTrust, Cause> {
+        let client_cas = self.client_ca_file.as_deref().map_or_else(|| Ok(authority.pem().to_owned()), read)?;
+        let mut trust = ExtensionTrust { client_cas, ..ExtensionTrust::default() };
+        if let Some((file, headers)) = &self.front_proxy {
+            (trust.proxy_cas, trust.headers) = (read(file)?, headers.clone());
+        }
+        proxy_client.introduce(&mut trust);
+        Ok(trust)
     }
 
     fn tokens(&self, cert_dir: Option<&Path>) -> Result<Tokens, Cause> {

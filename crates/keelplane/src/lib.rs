@@ -21,7 +21,5 @@ mod plane;
 pub use builder::Builder;
 pub use error::Error;
 #[doc(hidden)]
-pub use keelplane_registry::{AuthorizationMode, TokenPolicy};
-#[doc(hidden)]
-pub use keelplane_server::ProxyHeaders;
+pub use keelplane_registry::{AuthorizationMode, ProxyHeaders, TokenPolicy};
 pub use plane::ControlPlane;

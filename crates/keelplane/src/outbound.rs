@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use keelplane_registry::ExtensionTrust;
 use keelplane_registry::outbound::{Route, Routing};
 use keelplane_server::{Authority, ClientCertificate, Credentials};
 
@@ -10,7 +11,7 @@ use crate::builder::read;
 use crate::error::Cause;
 
 /// The common name of the certificate that the plane issues to itself, to show to extension servers.
-pub(crate) const FRONT_PROXY_NAME: &str = "front-proxy-client";
+const FRONT_PROXY_NAME: &str = "front-proxy-client";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
@@ -63,6 +64,21 @@ impl Settings {
 }
 
 impl ProxyClient {
+    /// Adds what extension servers need to believe the plane's own certificate. For a given one, the flags say it all.
+    pub(crate) fn introduce(&self, trust: &mut ExtensionTrust) {
+        let Self::Own(authority) = self else { return };
+        let headers = &mut trust.headers;
+        // Flags that allow any name must go on doing so.
+        if trust.proxy_cas.is_empty() || !headers.allowed_names.is_empty() {
+            headers.allowed_names.push(FRONT_PROXY_NAME.into());
+        }
+        headers.username.push("X-Remote-User".into());
+        headers.uid.push("X-Remote-Uid".into());
+        headers.group.push("X-Remote-Group".into());
+        headers.extra_prefixes.push("X-Remote-Extra-".into());
+        trust.proxy_cas = format!("{}\n{}", trust.proxy_cas, authority.pem());
+    }
+
     /// Keeps an authority that is new in `cert_dir`.
     pub(crate) fn into_certificate(self, cert_dir: Option<&Path>) -> Result<ClientCertificate, Cause> {
         match self {

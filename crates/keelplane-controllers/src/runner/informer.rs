@@ -13,7 +13,7 @@ use futures_util::{
     stream::{self, AbortHandle, BoxStream, SelectAll},
 };
 use keelplane_object::Text;
-use keelplane_store::{Cursor, Expired, Record, Scope, Store, WatchError};
+use keelplane_store::{Cursor, Expired, Key, Record, Scope, Store, WatchError};
 
 type Mapper<K> = Box<dyn Fn(&Record, &mut Vec<K>) + Send + Sync>;
 
@@ -23,6 +23,7 @@ type News<K> = Result<(Text, Vec<K>), WatchError>;
 /// A collection that a controller watches.
 pub(crate) struct Source<K> {
     collection: Text,
+    scope: Scope,
     keys: Mapper<K>,
 }
 
@@ -32,7 +33,13 @@ impl<K> Source<K> {
         collection: &str,
         keys: impl Fn(&Record) -> I + Send + Sync + 'static,
     ) -> Self {
-        Self { collection: collection.into(), keys: Box::new(move |record, found| found.extend(keys(record))) }
+        let keys: Mapper<K> = Box::new(move |record, found| found.extend(keys(record)));
+        Self { collection: collection.into(), scope: Scope::All, keys }
+    }
+
+    /// Narrows it to one object, so that writes to the others wake nothing.
+    pub(crate) fn only(self, object: Key) -> Self {
+        Self { scope: Scope::Name(object), ..self }
     }
 }
 
@@ -46,8 +53,11 @@ impl<K> Informer<K> {
     fn open(source: Source<K>, store: &Store, keys: &mut Vec<K>) -> Self {
         let collection = store.collection(&source.collection);
         let snapshot = collection.snapshot();
-        let cursor = collection.watch(snapshot.revision(), Scope::All);
-        snapshot.range(None, None).for_each(|record| (source.keys)(record, keys));
+        let cursor = collection.watch(snapshot.revision(), source.scope.clone());
+        snapshot
+            .range(None, None)
+            .filter(|record| source.scope.covers(record))
+            .for_each(|record| (source.keys)(record, keys));
         Self { source, cursor }
     }
 

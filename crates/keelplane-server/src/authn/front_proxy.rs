@@ -4,23 +4,12 @@ use std::sync::Arc;
 
 use http::HeaderMap;
 use keelplane_object::Text;
-use keelplane_registry::User;
+use keelplane_registry::{ProxyHeaders, User};
 use rustls::pki_types::CertificateDer;
 
 use super::Verdict;
 use super::certificate::{ClientCas, Holder};
 use super::extras::{take_extras, take_values};
-
-/// Which proxies are believed, and where they put what they say: the `--requestheader-*` flags.
-#[derive(Clone, Debug, Default)]
-pub struct ProxyHeaders {
-    /// The common names that a proxy's certificate may have. Empty allows any.
-    pub allowed_names: Vec<String>,
-    pub username: Vec<String>,
-    pub uid: Vec<String>,
-    pub group: Vec<String>,
-    pub extra_prefixes: Vec<String>,
-}
 
 /// The proxies that a server trusts.
 pub struct FrontProxy {

@@ -22,7 +22,7 @@ use rustls::{DistinguishedName, pki_types::CertificateDer};
 
 pub use certificate::ClientCas;
 use certificate::Holder;
-pub use front_proxy::{FrontProxy, ProxyHeaders};
+pub use front_proxy::FrontProxy;
 pub(crate) use impersonation::impersonate;
 pub use jwt::{Keyring, PublicKey, SigningKey};
 pub use token_file::{TokenFile, TokenFileError};

@@ -18,6 +18,7 @@ mod kinds;
 mod library;
 mod lists;
 mod openapi;
+mod outbound;
 mod pods;
 mod rules;
 mod scale;
