@@ -128,6 +128,21 @@ async fn a_configuration_that_cannot_be_merged_is_the_fault_of_the_client() {
 }
 
 #[tokio::test]
+async fn a_built_in_configuration_that_cannot_be_merged_is_the_fault_of_the_client() {
+    let plane = Plane::start().await;
+    let flawed = [
+        (value!({"colour": "red"}), ".spec.colour"),
+        (value!({"externalName": 7}), ".spec.externalName"),
+        (value!({"ports": [{"name": "a", "port": 80}, {"name": "b", "port": 80}]}), ".spec.ports"),
+    ];
+    for (spec, field) in flawed {
+        let service = value!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": spec});
+        let refusal = plane.apply("/api/v1/namespaces/default/services/a", "ann", &service).await.expect(400);
+        assert!(refusal["message"].text().contains(field), "{refusal}");
+    }
+}
+
+#[tokio::test]
 async fn an_event_has_the_same_owners_in_both_groups() {
     let plane = Plane::start().await;
     let core = |message: Option<&str>| {

@@ -1,5 +1,7 @@
 //! LimitRange and ResourceQuota.
 
+use keelplane_object::value;
+
 use crate::support::{Cases, Plane};
 
 const RANGES: &str = "/api/v1/namespaces/default/limitranges";
@@ -67,4 +69,13 @@ async fn resource_quotas() {
     .await;
     spec.update(&[("hard.pods: 4", ""), ("scopes: [BestEffort]", "scopes Invalid")]).await;
     cases.under("status").update_at("status", &[("used.pods: 9", ""), ("used.pods: -1", "used[pods] Invalid")]).await;
+}
+
+#[tokio::test]
+async fn a_quantity_beyond_the_largest_suffix_keeps_its_value() {
+    let plane = Plane::start().await;
+    let hard = value!({"memory": "1000E", "requests.storage": "1000000000000000000000"});
+    plane.post(QUOTAS, &value!({"metadata": {"name": "a"}, "spec": {"hard": hard}})).await.expect(201);
+    let read = plane.get(&format!("{QUOTAS}/a")).await.expect(200);
+    assert_eq!(read["spec"]["hard"], value!({"memory": "1000E", "requests.storage": "1000E"}));
 }

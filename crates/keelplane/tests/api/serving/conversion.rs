@@ -234,6 +234,24 @@ async fn a_v1beta1_answer_need_not_say_what_it_answers() {
 }
 
 #[tokio::test]
+async fn only_the_objects_that_are_stored_in_another_version_are_sent() {
+    let rig = Rig::start(&["v1"]).await;
+    rig.make("a", 1).await;
+    let storage = |at: u8, to: bool| value!({"op": "add", "path": format!("/spec/versions/{at}/storage"), "value": to});
+    rig.plane.patch(DEFINITION, JSON_PATCH, &value!([storage(0, false), storage(1, true)])).await.expect(200);
+    rig.plane.post(GADGETS_V2, &gadget_v2("b", &value!({"length": 2}))).await.expect(201);
+    let list = rig.plane.get(GADGETS_V2).await.expect(200);
+    let specs: Value = list["items"].items().iter().map(|item| &item["spec"]).collect();
+    assert_eq!((specs, rig.calls()), (value!([{"length": 1}, {"length": 2}]), vec![1]));
+
+    // A write that changes nothing still moves the object to the new storage version.
+    rig.plane.put(A_V2, &list["items"][0]).await.expect(200);
+    rig.behave(fail);
+    assert_eq!(rig.plane.get(A_V2).await.expect(200)["spec"], value!({"length": 1}));
+    rig.plane.get(A).await.expect(500);
+}
+
+#[tokio::test]
 async fn appliers_in_different_versions_meet_on_one_field() {
     let rig = Rig::start(&["v1"]).await;
     let plane = &rig.plane;
