@@ -126,3 +126,52 @@ async fn an_extension_that_hangs_is_cut_off_at_the_timeout() {
     await_reason(&plane, NAME, "Passed").await;
     assert_eq!(plane.get(&format!("{SHIPS}?timeout=20ms")).await.expect(504)["reason"], "Timeout");
 }
+
+#[tokio::test]
+async fn the_published_authority_has_signed_what_the_extension_is_shown() {
+    let (plane, peer) = extended(empty).await;
+    let trust = plane.get("/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication").await;
+    let (data, shown) = (&trust.expect(200)["data"], peer.seen()[0].certificate.clone().unwrap());
+    let (_, shown) = x509_parser::parse_x509_certificate(&shown).unwrap();
+    let has_signed = |key: &str| {
+        let (_, authority) = x509_parser::pem::parse_x509_pem(data[key].text().as_bytes()).unwrap();
+        shown.verify_signature(Some(authority.parse_x509().unwrap().public_key())).is_ok()
+    };
+    assert_eq!(["requestheader-client-ca-file", "client-ca-file"].map(has_signed), [true, false]);
+}
+
+#[tokio::test]
+async fn headers_about_a_connection_stay_on_it() {
+    let (plane, peer) = extended(|_| {
+        let mut response = peer::text(200, "");
+        for (name, value) in [("connection", "x-far"), ("x-far", "1"), ("keep-alive", "timeout=5"), ("x-kept", "1")] {
+            response.headers_mut().insert(name, value.parse().unwrap());
+        }
+        response
+    })
+    .await;
+    let call = plane.get(SHIPS).http1().header("connection", "X-Near").header("x-near", "1");
+    let answer = call.header("proxy-authorization", "Basic YTpi").header("x-kept", "1").await;
+    assert_eq!(["x-far", "keep-alive", "x-kept"].map(|name| answer.header(name)), ["", "", "1"]);
+    let seen = &requests(&peer)[0];
+    assert_eq!(["x-near", "proxy-authorization", "x-kept"].map(|name| seen.header(name)), ["", "", "1"]);
+}
+
+#[tokio::test]
+async fn a_watch_ends_on_both_sides_when_its_client_leaves_or_the_server_stops() {
+    let (feeds, mut opened) = tokio::sync::mpsc::unbounded_channel();
+    let (plane, _peer) = extended(move |_| {
+        let (events, response) = peer::stream();
+        feeds.send(events).unwrap();
+        response
+    })
+    .await;
+    let path = format!("{SHIPS}?watch=1");
+    drop(plane.watch(&path).await);
+    eventually(opened.recv().await.unwrap().closed()).await;
+
+    let mut watch = plane.watch(&path).await;
+    plane.control.shutdown().await;
+    assert_eq!(watch.next().await, None);
+    eventually(opened.recv().await.unwrap().closed()).await;
+}
