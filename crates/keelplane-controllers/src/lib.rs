@@ -6,32 +6,47 @@
 
 mod allocations;
 mod api_services;
+mod client;
 mod condition;
 mod definitions;
 mod expiry;
 mod extension_trust;
+mod family;
+mod roster;
 mod runner;
 mod type_checking;
+mod view;
 
 use std::time::Duration;
 
 use keelplane_registry::Api;
 use tokio::task::JoinSet;
 
+pub use roster::Selection;
+
 /// How the controllers behave.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Config {
     /// How long an Event lives after its last write. Zero keeps it for ever.
     pub event_ttl: Duration,
+    pub selection: Selection,
+    pub simulated_nodes: u16,
+    /// The authority that signed the server's certificate, in PEM.
+    pub root_ca: String,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { event_ttl: Duration::from_secs(60 * 60) }
+        Self {
+            event_ttl: Duration::from_secs(60 * 60),
+            selection: Selection::default(),
+            simulated_nodes: 0,
+            root_ca: String::new(),
+        }
     }
 }
 
-/// Starts the server's own loops on the current runtime. They stop when the set is dropped.
+/// Starts the server's own loops, and the chosen controllers, on the current runtime. They stop when the set is dropped.
 #[must_use]
 pub fn start(api: &Api, config: Config) -> JoinSet<()> {
     let mut tasks = JoinSet::new();
@@ -45,5 +60,6 @@ pub fn start(api: &Api, config: Config) -> JoinSet<()> {
     if !config.event_ttl.is_zero() {
         tasks.spawn(runner::run(api.clone(), expiry::Expiry { ttl: config.event_ttl }));
     }
+    roster::Starter::new(api, &config, &mut tasks).start_chosen();
     tasks
 }

@@ -10,7 +10,7 @@ use keelplane_store::{Record, Store, Tail};
 use parking_lot::RwLock;
 
 /// A value that can follow stored objects. It is cloned before a change if a reader still holds it.
-pub(crate) trait Fold: Clone {
+pub trait Fold: Clone {
     /// The names of the collections that it is computed from.
     const SOURCES: &'static [&'static str];
 
@@ -18,7 +18,7 @@ pub(crate) trait Fold: Clone {
     fn fold(&mut self, source: &str, previous: Option<&Arc<Record>>, current: Option<&Arc<Record>>);
 }
 
-pub(crate) struct Derived<T>(RwLock<State<T>>);
+pub struct Derived<T>(RwLock<State<T>>);
 
 struct State<T> {
     value: Arc<T>,
@@ -28,13 +28,13 @@ struct State<T> {
 
 impl<T: Fold> Derived<T> {
     /// `empty` is the value when the sources hold nothing. They are not read until the first access.
-    pub(crate) fn new(empty: T, store: &Store) -> Self {
+    pub fn new(empty: T, store: &Store) -> Self {
         let tails = T::SOURCES.iter().map(|name| store.collection(name).tail()).collect();
         Self(RwLock::new(State { value: Arc::new(empty), tails }))
     }
 
     /// The value for the objects as reads show them now.
-    pub(crate) fn get(&self) -> Arc<T> {
+    pub fn get(&self) -> Arc<T> {
         let state = self.0.read();
         if !state.tails.iter().any(Tail::is_behind) {
             return state.value.clone();

@@ -38,6 +38,7 @@ pub use commands::Outcome;
 pub use connect::{Connection, Kubelets};
 pub use decode::Body;
 pub use definition::Definition;
+pub use derived::{Derived, Fold};
 pub use extension_trust::{ExtensionTrust, ProxyHeaders};
 pub use options::{
     DeleteOptions, FieldValidation, GetOptions, ListOptions, Propagation, Query, VersionMatch, WriteOptions,

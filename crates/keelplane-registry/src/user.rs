@@ -37,7 +37,7 @@ impl User {
     }
 
     /// A ServiceAccount and its groups. It has presented no credentials.
-    pub(crate) fn of_account(namespace: &str, name: &str) -> Self {
+    pub fn of_account(namespace: &str, name: &str) -> Self {
         let groups = vec!["system:serviceaccounts".into(), format_text!("system:serviceaccounts:{namespace}")];
         Self { name: format_text!("system:serviceaccount:{namespace}:{name}"), groups, ..Self::default() }
     }

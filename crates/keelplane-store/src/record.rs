@@ -14,6 +14,7 @@
 //! The body is the object's JSON with `metadata` first. It lacks `apiVersion` and `kind`, which depend on the request,
 //! and `resourceVersion`, which the back end only assigns as it stores the blob. Answers splice them in.
 
+use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, iter};
 
@@ -75,6 +76,8 @@ pub struct Record {
     protobuf: OnceLock<Box<[u8]>>,
     /// The last other form that it was asked for in.
     converted: Mutex<Option<Arc<Record>>>,
+    /// At most one of each type.
+    views: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Record {
@@ -120,7 +123,7 @@ impl Record {
     }
 
     fn new(blob: Arc<[u8]>, revision: Revision) -> Self {
-        Self { blob, revision, protobuf: OnceLock::new(), converted: Mutex::default() }
+        Self { blob, revision, protobuf: OnceLock::new(), converted: Mutex::default(), views: Mutex::default() }
     }
 
     /// The same object at another revision, as a DELETED event shows it. The blob is shared.
@@ -243,6 +246,22 @@ impl Record {
     /// Keeps another form of this object for as long as this record lives, and returns it at this revision.
     pub fn remember(&self, converted: &Self) -> Arc<Self> {
         self.converted.lock().insert(Arc::new(converted.at(self.revision))).clone()
+    }
+
+    /// A summary of it, which `make` gives on first use and which lives as long as the record.
+    pub fn view<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        let find =
+            |views: &[Arc<dyn Any + Send + Sync>]| views.iter().find(|view| view.is::<T>())?.clone().downcast().ok();
+        if let Some(view) = find(&self.views.lock()) {
+            return view;
+        }
+        // Made with no lock held, since one view may be built on another.
+        let made = Arc::new(make());
+        let mut views = self.views.lock();
+        find(&views).unwrap_or_else(|| {
+            views.push(made.clone());
+            made
+        })
     }
 
     pub(crate) fn digest(&self) -> Digest {

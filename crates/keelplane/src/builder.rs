@@ -44,6 +44,7 @@ pub struct Builder {
     advertised: Option<IpAddr>,
     kubelets: Kubelets,
     outbound: outbound::Settings,
+    controller_names: String,
     controllers: keelplane_controllers::Config,
 }
 
@@ -68,6 +69,7 @@ impl Builder {
             advertised: None,
             kubelets: Kubelets::default(),
             outbound: outbound::Settings::default(),
+            controller_names: String::new(),
             controllers: keelplane_controllers::Config::default(),
         }
     }
@@ -210,6 +212,18 @@ impl Builder {
         self
     }
 
+    /// Runs these controllers instead of none: `all`, or a list of their names in kube-controller-manager such as
+    /// `garbagecollector,namespace` or `all,-scheduler`.
+    pub fn controllers(self, names: impl Into<String>) -> Self {
+        Self { controller_names: names.into(), ..self }
+    }
+
+    /// Adds nodes on which pods become Ready without running any container.
+    pub fn simulated_nodes(mut self, count: u16) -> Self {
+        self.controllers.simulated_nodes = count;
+        self
+    }
+
     /// Keeps an Event for this long after its last change, instead of one hour. Zero keeps it for ever.
     pub fn event_ttl(mut self, ttl: Duration) -> Self {
         self.controllers.event_ttl = ttl;
@@ -224,6 +238,7 @@ impl Builder {
     async fn assemble(self) -> Result<ControlPlane, Cause> {
         // Nothing is written until the settings are read, the port is taken and the data directory is locked.
         let admission = self.admission()?;
+        let selection = self.controller_names.parse().map_err(Cause::Controllers)?;
         let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
         let authority = Authority::load(cert_dir)?;
         let admits_anonymous = self.anonymous_auth && self.authorization != AuthorizationMode::AlwaysAllow;
@@ -260,7 +275,9 @@ impl Builder {
             tokens,
         };
         let api = Api::start(storage.0.clone(), config).await.map_err(Cause::Bootstrap)?;
-        let upkeep = keelplane_controllers::start(&api, self.controllers);
+        let controllers =
+            keelplane_controllers::Config { selection, root_ca: authority.pem().into(), ..self.controllers };
+        let upkeep = keelplane_controllers::start(&api, controllers);
         let server = Server::start(listener, &authority, authenticator, api, client)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
     }

@@ -24,6 +24,8 @@ impl From<Cause> for Error {
 pub(crate) enum Cause {
     #[error("admission plugin {0:?} {1}")]
     Plugin(String, &'static str),
+    #[error("{0}")]
+    Controllers(String),
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
     #[error("cannot read {0}: {1}")]

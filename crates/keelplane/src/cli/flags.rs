@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::admission::Admission;
 use super::authorization::Authorization;
+use super::controllers::Controllers;
 use super::front_proxy::FrontProxy;
 use super::kubelet::Kubelet;
 use super::network::Network;
@@ -76,11 +77,14 @@ pub(crate) struct Serve {
     pub(super) kubelet: Kubelet,
 
     #[command(flatten)]
+    pub(super) controllers: Controllers,
+
+    #[command(flatten)]
     pub(super) inert: Inert,
 }
 
 /// Flags for features that Keelplane does not have. They are accepted, so that one command line starts either server.
-const INERT: [&str; 3] = ["controllers", "etcd-servers", "kubelet-timeout"];
+const INERT: [&str; 2] = ["etcd-servers", "kubelet-timeout"];
 
 /// The names of the inert flags that were given.
 pub(super) struct Inert(pub(super) Vec<&'static str>);

@@ -2,6 +2,7 @@
 
 mod admission;
 mod authorization;
+mod controllers;
 pub(crate) mod flags;
 mod front_proxy;
 mod kubelet;

@@ -145,7 +145,7 @@ async fn flags_read_as_kube_apiservers_and_no_token_is_logged() {
     let home = Home::new();
     fs::write(home.path("tokens"), "hush-1,ann,1\nhush-1,ann,1,system:masters\n").unwrap();
     let flags = "--in-memory --cert-dir certs --token-auth-file=tokens --anonymous-auth --anonymous-auth=F \
-                 --event-ttl=1h0m0s --allow-privileged --controllers=none --requestheader-allowed-names=";
+                 --event-ttl=1h0m0s --allow-privileged --kubelet-timeout=5s --requestheader-allowed-names=";
     let mut server = home.serve(&flags.split(' ').collect::<Vec<_>>());
     assert_eq!(server.kubeconfig, home.path("certs/admin.kubeconfig"));
     server.client.with_token("hush-1").get(CONFIGMAPS).http1().await.expect(200);
@@ -154,7 +154,7 @@ async fn flags_read_as_kube_apiservers_and_no_token_is_logged() {
 
     server.process.signal(Signal::TERM);
     let (_, _, log) = server.process.finish();
-    assert!(log.contains("no effect: --controllers") && !log.contains("hush"), "{log}");
+    assert!(log.contains("no effect: --kubelet-timeout") && !log.contains("hush"), "{log}");
 }
 
 #[tokio::test]

@@ -13,6 +13,7 @@ mod authentication;
 mod authorization;
 mod command;
 mod connections;
+mod controllers;
 mod discovery;
 mod kinds;
 mod library;

@@ -15,6 +15,7 @@ mod cases;
 mod client;
 pub(crate) mod custom;
 pub(crate) mod peer;
+pub(crate) mod reconciled;
 mod rights;
 
 use std::ops::Deref;

@@ -1,0 +1,178 @@
+//! An owner and what it controls: finding them, adopting and releasing them, and making its pods.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use keelplane_object::{Meta, Reason, Status, Value, format_text, selector::LabelSelector, value};
+use keelplane_registry::Result;
+use keelplane_store::{Key, Record};
+
+use crate::{
+    client::{Client, PODS, Resource, key_of},
+    runner::Source,
+    view::{Outline, Pod},
+};
+
+/// The most writes of one reconcile that are in flight together.
+const MAX_BATCH: usize = 64;
+
+/// Maps each object of a resource to its own key.
+pub(crate) fn itself(resource: Resource) -> Source<Key> {
+    Source::new(resource.collection, |record| [record.key()])
+}
+
+/// Maps a child to its controller, and an orphan to every owner whose selector might adopt it.
+pub(crate) fn children(client: &Client, child: Resource, owner: Resource) -> Source<Key> {
+    let client = client.clone();
+    Source::new(child.collection, move |record| match Outline::of(record).controller() {
+        Some(found) if found.kind == owner.kind => vec![Key::new(record.namespace(), &found.name)],
+        Some(_) => Vec::new(),
+        None => {
+            let owners = client.snapshot(owner);
+            let would_adopt = |candidate: &&Arc<Record>| {
+                let selector = candidate.view(|| owner.parse(candidate).and_then(|it| selector_of(&it)).ok());
+                (*selector).as_ref().is_some_and(|selector| selector.matches(|key| record.label(key)))
+            };
+            owners.range(Some(record.namespace()), None).filter(would_adopt).map(|it| it.key()).collect()
+        }
+    })
+}
+
+/// The selector of a workload, which a ReplicationController gives as plain labels.
+pub(crate) fn selector_of(owner: &Value) -> Result<LabelSelector> {
+    let selector = &owner["spec"]["selector"];
+    let is_plain = owner["kind"] == "ReplicationController";
+    if is_plain { LabelSelector::from_labels(selector) } else { LabelSelector::from_value(selector) }
+        .map_err(Status::internal)
+}
+
+/// The reference that makes `owner` an object's controller.
+pub(crate) fn controller_reference(owner: &Value) -> Value {
+    value!({
+        "apiVersion": &owner["apiVersion"],
+        "kind": &owner["kind"],
+        "name": owner.name(),
+        "uid": owner.uid(),
+        "controller": true,
+        "blockOwnerDeletion": true,
+    })
+}
+
+/// A pod of `owner`'s template, with a generated name.
+pub(crate) fn pod_from(owner: &Value, template: &Value) -> Value {
+    let mut pod = value!({"metadata": {"namespace": owner.namespace()}, "spec": &template["spec"]});
+    let metadata = pod.metadata_mut();
+    metadata.set("generateName", format_text!("{}-", owner.name()));
+    metadata.set("ownerReferences", vec![controller_reference(owner)]);
+    for copied in ["annotations", "finalizers", "labels"] {
+        metadata.set(copied, &template.metadata()[copied]);
+    }
+    pod
+}
+
+/// Runs writes in batches that double in size, and stops after the first batch with a failure. So a template that is
+/// refused costs one attempt, and one that is not shares fsyncs.
+pub(crate) async fn slow_start<T>(writes: impl IntoIterator<Item = impl Future<Output = Result<T>>>) -> Result<()> {
+    let (mut writes, mut size) = (writes.into_iter(), 1);
+    loop {
+        let batch: Vec<_> = writes.by_ref().take(size).collect();
+        if batch.is_empty() {
+            return Ok(());
+        }
+        join_all(batch).await.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+        size = (size * 2).min(MAX_BATCH);
+    }
+}
+
+impl Client {
+    /// The pods that `owner` controls and `belongs` accepts, after it has adopted and released those that it should.
+    pub(crate) async fn claim_pods(&self, owner: &Value, belongs: impl Fn(&Pod) -> bool) -> Result<Vec<Pod>> {
+        let selector = selector_of(owner)?;
+        let belongs = |pod: &Pod| selector.matches(|key| pod.record.label(key)) && belongs(pod);
+        let (mut kept, strays, found): (Vec<_>, Vec<_>, Vec<_>) = {
+            let pods = self.pods();
+            let (kept, strays) = pods.controlled_by(owner.namespace(), owner.uid()).cloned().partition(belongs);
+            (kept, strays, pods.orphans(owner.namespace()).filter(|pod| belongs(pod)).cloned().collect())
+        };
+        kept.extend(self.settle(PODS, owner, &strays, &found).await?.iter().map(Pod::of));
+        Ok(kept)
+    }
+
+    /// Like [`Self::claim_pods`], for ReplicaSets or revisions.
+    pub(crate) async fn claim(&self, child: Resource, owner: &Value) -> Result<Vec<Arc<Record>>> {
+        let (selector, mut kept, mut strays, mut found) = (selector_of(owner)?, Vec::new(), Vec::new(), Vec::new());
+        for record in self.snapshot(child).range(Some(owner.namespace()), None) {
+            let is_selected = || selector.matches(|key| record.label(key));
+            match Outline::of(record).controller().map(|controller| controller.uid == owner.uid()) {
+                Some(true) if is_selected() => kept.push(record.clone()),
+                Some(true) => strays.push(record.clone()),
+                None if is_selected() => found.push(record.clone()),
+                _ => {}
+            }
+        }
+        kept.extend(self.settle(child, owner, &strays, &found).await?);
+        Ok(kept)
+    }
+
+    /// Releases `strays` and adopts what was `found`. An owner that is being deleted does neither.
+    async fn settle(
+        &self,
+        child: Resource,
+        owner: &Value,
+        strays: &[impl AsRef<Record> + Sync],
+        found: &[impl AsRef<Record> + Sync],
+    ) -> Result<Vec<Arc<Record>>> {
+        let mut adopted = Vec::new();
+        if owner.is_terminating() {
+            return Ok(adopted);
+        }
+        for stray in strays {
+            self.amend_owners(child, stray.as_ref(), value!({"$patch": "delete", "uid": owner.uid()})).await?;
+        }
+        for orphan in found {
+            if !Outline::of(orphan.as_ref()).is_terminating() {
+                self.check_still_there(owner)?;
+                adopted.extend(self.amend_owners(child, orphan.as_ref(), controller_reference(owner)).await?);
+            }
+        }
+        Ok(adopted)
+    }
+
+    /// The orphan may be one that the collector has just freed from this very owner, which was deleted since it was read.
+    fn check_still_there(&self, owner: &Value) -> Result<()> {
+        let catalog = self.api.catalog();
+        let resource = catalog.resource_of(owner["apiVersion"].text(), owner["kind"].text());
+        match resource.and_then(|resource| resource.objects.get(&key_of(owner))) {
+            Some(now) if now.uid() == owner.uid() && !Outline::of(&now).is_terminating() => Ok(()),
+            _ => Err(Status::new(Reason::Conflict, "the owner has just been deleted")),
+        }
+    }
+
+    async fn amend_owners(&self, child: Resource, object: &Record, reference: Value) -> Result<Option<Arc<Record>>> {
+        let patch = value!({"metadata": {"uid": object.uid(), "ownerReferences": [reference]}});
+        match self.patch(child, &object.key(), "", patch).await {
+            Err(status) if status.is(Reason::NotFound) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Creates a pod, and records on `owner` how that went.
+    pub(crate) async fn create_pod(&self, owner: &Value, pod: Value) -> Result<Arc<Record>> {
+        let outcome = self.create(PODS, pod).await;
+        match &outcome {
+            Ok(pod) => self.note(owner, "SuccessfulCreate", format!("Created pod: {}", pod.name())).await,
+            Err(status) => self.warn(owner, "FailedCreate", format!("Error creating: {}", status.message)).await,
+        }
+        outcome
+    }
+
+    /// Deletes a pod, and records on `owner` how that went.
+    pub(crate) async fn delete_pod(&self, owner: &Value, pod: &Record) -> Result<()> {
+        let outcome = self.delete(PODS, pod).await;
+        match &outcome {
+            Ok(()) => self.note(owner, "SuccessfulDelete", format!("Deleted pod: {}", pod.name())).await,
+            Err(status) => self.warn(owner, "FailedDelete", format!("Error deleting: {}", status.message)).await,
+        }
+        outcome
+    }
+}

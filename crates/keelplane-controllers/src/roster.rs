@@ -1,0 +1,106 @@
+//! The controllers that `--controllers` chooses among.
+
+use std::{str::FromStr, sync::Arc};
+
+use keelplane_registry::{Api, Derived};
+use tokio::task::JoinSet;
+
+use crate::{
+    Config,
+    client::{Client, Identity},
+    runner::{self, Controller},
+    view::PodIndex,
+};
+
+/// A controller's names, as kube-controller-manager has them today and had them once, and how it starts.
+type Row = (&'static [&'static str], fn(&mut Starter));
+
+/// In the order of their names. The blank lines keep the groups apart.
+const ROSTER: &[Row] = &[
+    // Life cycle.
+
+    // Accounts and roles.
+
+    // Replicas.
+
+    // Ordered workloads.
+
+    // Daemons.
+
+    // Batch.
+
+    // Services.
+
+    // Policy.
+
+    // Storage.
+
+    // Scheduling.
+];
+
+/// Controllers of kube-controller-manager that Keelplane does not have. They may be turned off, but not on.
+const ABSENT: &str = "\
+    attachdetach persistentvolume-attach-detach-controller bootstrapsigner bootstrap-signer-controller \
+    cloud-node-lifecycle cloud-node-lifecycle-controller csrapproving certificatesigningrequest-approving-controller \
+    csrcleaner certificatesigningrequest-cleaner-controller csrsigning certificatesigningrequest-signing-controller \
+    horizontalpodautoscaling horizontal-pod-autoscaler-controller legacy-serviceaccount-token-cleaner-controller \
+    nodeipam node-ipam-controller nodelifecycle node-lifecycle-controller persistentvolume-expander \
+    persistentvolume-expander-controller resourceclaim-controller route node-route-controller service \
+    service-lb-controller taint-eviction-controller tokencleaner token-cleaner-controller ttl ttl-controller";
+
+/// Which controllers run, as in `all,-scheduler`. By default, none.
+#[derive(Clone, Debug, Default)]
+pub struct Selection(Vec<usize>);
+
+impl FromStr for Selection {
+    type Err = String;
+
+    /// As in kube-controller-manager, the first mention of a controller decides, and `*` covers the rest.
+    fn from_str(list: &str) -> Result<Self, String> {
+        let (mut chosen, mut rest) = (vec![None; ROSTER.len()], false);
+        for word in list.split(',').map(str::trim) {
+            let (name, is_on) = word.strip_prefix('-').map_or((word, true), |name| (name, false));
+            match ROSTER.iter().position(|(names, _)| names.contains(&name)) {
+                Some(row) => _ = chosen[row].get_or_insert(is_on),
+                None if matches!(word, "all" | "*") => rest = true,
+                None if matches!(word, "none" | "") => {}
+                None if !is_on && ABSENT.split(' ').any(|absent| absent == name) => {}
+                None => {
+                    let known: Vec<_> = ROSTER.iter().map(|(names, _)| names[0]).collect();
+                    return Err(format!("there is no controller {name:?}: Keelplane has {}", known.join(", ")));
+                }
+            }
+        }
+        Ok(Self((0..ROSTER.len()).filter(|&row| chosen[row].unwrap_or(rest)).collect()))
+    }
+}
+
+/// What a controller is started with.
+pub(crate) struct Starter<'a> {
+    pub config: &'a Config,
+    api: &'a Api,
+    pods: Arc<Derived<PodIndex>>,
+    tasks: &'a mut JoinSet<()>,
+}
+
+impl<'a> Starter<'a> {
+    pub(crate) fn new(api: &'a Api, config: &'a Config, tasks: &'a mut JoinSet<()>) -> Self {
+        Self { config, api, pods: Arc::new(Derived::new(PodIndex::default(), api.store())), tasks }
+    }
+
+    pub(crate) fn start_chosen(&mut self) {
+        for &row in &self.config.selection.0 {
+            (ROSTER[row].1)(self);
+        }
+    }
+
+    /// Runs a controller under its ServiceAccount in `kube-system`.
+    pub(crate) fn run<C: Controller>(&mut self, account: &'static str, make: impl FnOnce(Client) -> C) {
+        self.run_as(Identity::of_account(account), make);
+    }
+
+    pub(crate) fn run_as<C: Controller>(&mut self, identity: Identity, make: impl FnOnce(Client) -> C) {
+        let controller = make(Client::new(self.api, &self.pods, identity));
+        self.tasks.spawn(runner::run(self.api.clone(), controller));
+    }
+}

@@ -1,0 +1,3 @@
+//! What the controllers do.
+
+mod selection;
