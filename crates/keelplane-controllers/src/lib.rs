@@ -12,6 +12,7 @@ mod definitions;
 mod expiry;
 mod extension_trust;
 mod family;
+mod placement;
 mod roster;
 mod runner;
 mod type_checking;
