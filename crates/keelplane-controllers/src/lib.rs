@@ -4,6 +4,7 @@
 //! nothing about the change, and works from the objects as they are. So it keeps no state that a restart could lose.
 //! It reads the store in process, and writes through [`Api`] like any client.
 
+mod accounts;
 mod allocations;
 mod api_services;
 mod client;

@@ -20,7 +20,13 @@ const ROSTER: &[Row] = &[
     // Life cycle.
 
     // Accounts and roles.
-
+    (&["root-ca-certificate-publisher-controller", "root-ca-cert-publisher"], |start| {
+        let pem = &start.config.root_ca;
+        start.run("root-ca-cert-publisher", |client| crate::accounts::RootCa::new(client, pem));
+    }),
+    (&["serviceaccount-controller", "serviceaccount"], |start| {
+        start.run("service-account-controller", crate::accounts::DefaultAccounts);
+    }),
     // Replicas.
 
     // Ordered workloads.

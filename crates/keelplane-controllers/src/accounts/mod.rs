@@ -1,0 +1,27 @@
+//! What a pod needs to call the API: a ServiceAccount, the server's authority, and tokens.
+
+mod default_account;
+mod root_ca;
+
+pub(crate) use default_account::DefaultAccounts;
+use keelplane_object::Text;
+use keelplane_store::Key;
+pub(crate) use root_ca::RootCa;
+
+use crate::{
+    client::{Client, NAMESPACES, Resource},
+    runner::Source,
+    view::Outline,
+};
+
+/// The sources of a controller that keeps one object of this name in every namespace. Its keys are the namespaces.
+fn in_every_namespace(resource: Resource, name: &'static str) -> Vec<Source<Text>> {
+    vec![
+        Source::new(NAMESPACES.collection, |namespace| [namespace.name().into()]),
+        Source::new(resource.collection, move |object| (object.name() == name).then(|| object.namespace().into())),
+    ]
+}
+
+fn is_active(client: &Client, namespace: &str) -> bool {
+    client.record(NAMESPACES, &Key::new("", namespace)).is_some_and(|record| !Outline::of(&record).is_terminating())
+}
