@@ -13,6 +13,8 @@ mod definitions;
 mod expiry;
 mod extension_trust;
 mod family;
+mod hash;
+mod history;
 mod placement;
 mod roster;
 mod runner;
