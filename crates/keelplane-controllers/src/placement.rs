@@ -49,7 +49,7 @@ pub(crate) fn untolerated<'a>(spec: &Value, taints: &'a [Value], effects: &[&str
 
 pub(crate) fn tolerates(spec: &Value, taint: &Value) -> bool {
     spec["tolerations"].items().iter().any(|toleration| {
-        let covers = |field| toleration[field].text().is_empty() || toleration[field] == taint[field];
+        let covers = |field: &str| toleration[field].text().is_empty() || toleration[field] == taint[field];
         covers("effect")
             && covers("key")
             && (toleration["operator"] == "Exists" || toleration["value"].text() == taint["value"].text())
