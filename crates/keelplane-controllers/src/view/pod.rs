@@ -24,6 +24,8 @@ pub(crate) struct Facts {
     pub outline: Arc<Outline>,
     /// Empty until it is bound.
     pub node: Text,
+    pub generation: i64,
+    pub priority: i64,
     pub phase: Phase,
     pub is_ready: bool,
     /// When its `Ready` condition last changed, by its own account.
@@ -54,6 +56,8 @@ impl Pod {
             Facts {
                 outline: record.view(|| Outline::read(pod.metadata())),
                 node: pod["spec"]["nodeName"].text().into(),
+                generation: pod.generation(),
+                priority: pod["spec"]["priority"].int(),
                 phase: Phase::of(&pod),
                 is_ready: pod::is_ready(&pod),
                 readiness_changed: time(&pod::condition(&pod, "Ready")["lastTransitionTime"]),
