@@ -20,12 +20,21 @@ const ROSTER: &[Row] = &[
     // Life cycle.
 
     // Accounts and roles.
+    (&["clusterrole-aggregation-controller", "clusterrole-aggregation"], |start| {
+        start.run("clusterrole-aggregation-controller", crate::role_aggregation::RoleAggregation);
+    }),
     (&["root-ca-certificate-publisher-controller", "root-ca-cert-publisher"], |start| {
         let pem = &start.config.root_ca;
         start.run("root-ca-cert-publisher", |client| crate::accounts::RootCa::new(client, pem));
     }),
     (&["serviceaccount-controller", "serviceaccount"], |start| {
         start.run("service-account-controller", crate::accounts::DefaultAccounts);
+    }),
+    (&["serviceaccount-token-controller", "serviceaccount-token"], |start| {
+        let pem = &start.config.root_ca;
+        start.run_as(crate::accounts::TokenSecrets::identity(), |client| {
+            crate::accounts::TokenSecrets::new(client, pem)
+        });
     }),
     // Replicas.
 
@@ -38,7 +47,12 @@ const ROSTER: &[Row] = &[
     // Services.
 
     // Policy.
-
+    (&["disruption-controller", "disruption"], |start| {
+        start.run_as(crate::disruption::Disruptions::identity(), crate::disruption::Disruptions);
+    }),
+    (&["resourcequota-controller", "resourcequota"], |start| {
+        start.run("resourcequota-controller", crate::quota::Quotas)
+    }),
     // Storage.
 
     // Scheduling.

@@ -2,11 +2,14 @@
 
 mod default_account;
 mod root_ca;
+mod token_secret;
 
-pub(crate) use default_account::DefaultAccounts;
 use keelplane_object::Text;
 use keelplane_store::Key;
+
+pub(crate) use default_account::DefaultAccounts;
 pub(crate) use root_ca::RootCa;
+pub(crate) use token_secret::TokenSecrets;
 
 use crate::{
     client::{Client, NAMESPACES, Resource},

@@ -33,6 +33,8 @@ pub(crate) struct Facts {
     /// The most restarts of any of its containers.
     pub restarts: i64,
     pub deletion_cost: i32,
+    /// Since when its `DisruptionTarget` condition has held.
+    pub disruption_announced: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +55,7 @@ impl Pod {
         record.view(|| {
             let pod = PODS.parse(record).unwrap_or_default();
             let statuses = pod["status"]["containerStatuses"].items();
+            let target = pod::condition(&pod, "DisruptionTarget");
             Facts {
                 outline: record.view(|| Outline::read(pod.metadata())),
                 node: pod["spec"]["nodeName"].text().into(),
@@ -62,6 +65,8 @@ impl Pod {
                 is_ready: pod::is_ready(&pod),
                 readiness_changed: time(&pod::condition(&pod, "Ready")["lastTransitionTime"]),
                 restarts: statuses.iter().map(|status| status["restartCount"].int()).max().unwrap_or(0),
+                disruption_announced: (target["status"] == "True")
+                    .then(|| time(&target["lastTransitionTime"]).unwrap_or(Time::ZERO)),
                 deletion_cost: pod.annotation(DELETION_COST).and_then(|cost| cost.parse().ok()).unwrap_or(0),
             }
         })
