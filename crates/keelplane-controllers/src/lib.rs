@@ -21,6 +21,7 @@ mod quota;
 mod role_aggregation;
 mod roster;
 mod runner;
+mod stateful_sets;
 mod type_checking;
 mod view;
 

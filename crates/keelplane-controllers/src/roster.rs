@@ -9,6 +9,7 @@ use crate::{
     Config,
     client::{Client, Identity},
     runner::{self, Controller},
+    stateful_sets::StatefulSets,
     view::PodIndex,
 };
 
@@ -39,7 +40,7 @@ const ROSTER: &[Row] = &[
     // Replicas.
 
     // Ordered workloads.
-
+    (&["statefulset-controller", "statefulset"], |start| start.run("statefulset-controller", StatefulSets::new)),
     // Daemons.
 
     // Batch.

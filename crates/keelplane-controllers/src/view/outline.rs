@@ -46,7 +46,7 @@ impl Outline {
         })
     }
 
-    pub(super) fn read(metadata: &Value) -> Self {
+    pub(crate) fn read(metadata: &Value) -> Self {
         Self {
             created: time(&metadata["creationTimestamp"]).unwrap_or(Time::ZERO),
             deleted: time(&metadata["deletionTimestamp"]),

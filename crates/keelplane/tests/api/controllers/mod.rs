@@ -1,3 +1,4 @@
 //! What the controllers do.
 
 mod selection;
+mod stateful_sets;
