@@ -62,6 +62,11 @@ impl Revision {
     pub(crate) fn has_template_of(&self, other: &Self) -> bool {
         self.contents.data == other.contents.data
     }
+
+    /// A StatefulSet and a DaemonSet may have the same name and template, but not the same revision.
+    fn may_serve(&self, owner: &Value) -> bool {
+        Outline::of(&self.record).controller().is_none_or(|controller| controller.kind == owner["kind"].text())
+    }
 }
 
 /// Which older revisions count against `revisionHistoryLimit`.
@@ -97,7 +102,7 @@ impl Revisions {
                 match client.record(REVISIONS, &Key::new(owner.namespace(), revision.name())).map(Revision::of) {
                     None => break Revision::of(client.create(REVISIONS, revision).await?),
                     // Such as that of an earlier owner of this name, which the collector has yet to reach.
-                    Some(namesake) if namesake.contents.data == data => break namesake,
+                    Some(namesake) if namesake.contents.data == data && namesake.may_serve(owner) => break namesake,
                     Some(_) => collisions += 1,
                 }
             },

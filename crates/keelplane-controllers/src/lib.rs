@@ -9,6 +9,7 @@ mod allocations;
 mod api_services;
 mod client;
 mod condition;
+mod daemon_set;
 mod definitions;
 mod disruption;
 mod expiry;

@@ -8,6 +8,7 @@ use tokio::task::JoinSet;
 use crate::{
     Config,
     client::{Client, Identity},
+    daemon_set::DaemonSets,
     runner::{self, Controller},
     stateful_sets::StatefulSets,
     view::PodIndex,
@@ -42,7 +43,7 @@ const ROSTER: &[Row] = &[
     // Ordered workloads.
     (&["statefulset-controller", "statefulset"], |start| start.run("statefulset-controller", StatefulSets::new)),
     // Daemons.
-
+    (&["daemonset-controller", "daemonset"], |start| start.run_as(DaemonSets::identity(), DaemonSets::new)),
     // Batch.
 
     // Services.

@@ -1,4 +1,6 @@
 //! What the controllers do.
 
+mod daemon_sets;
+mod history;
 mod selection;
 mod stateful_sets;
