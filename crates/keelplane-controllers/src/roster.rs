@@ -8,7 +8,10 @@ use tokio::task::JoinSet;
 use crate::{
     Config,
     client::{Client, Identity},
+    collector::Collector,
     daemon_set::DaemonSets,
+    namespaces::{self, Namespaces},
+    pod_collector::PodCollector,
     runner::{self, Controller},
     stateful_sets::StatefulSets,
     view::PodIndex,
@@ -20,7 +23,11 @@ type Row = (&'static [&'static str], fn(&mut Starter));
 /// In the order of their names. The blank lines keep the groups apart.
 const ROSTER: &[Row] = &[
     // Life cycle.
-
+    (&["garbage-collector-controller", "garbagecollector"], |start| {
+        start.run_as(Collector::identity(), Collector::new)
+    }),
+    (&["namespace-controller", "namespace"], |start| start.run(namespaces::ACCOUNT, Namespaces)),
+    (&["pod-garbage-collector-controller", "podgc"], |start| start.run("pod-garbage-collector", PodCollector::new)),
     // Accounts and roles.
     (&["clusterrole-aggregation-controller", "clusterrole-aggregation"], |start| {
         start.run("clusterrole-aggregation-controller", crate::role_aggregation::RoleAggregation);

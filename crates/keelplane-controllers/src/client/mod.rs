@@ -2,6 +2,7 @@
 
 mod events;
 mod resources;
+mod served;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use keelplane_registry::{Api, DeleteOptions, Derived, Propagation, Request, Resu
 use keelplane_store::{Key, Record, Snapshot};
 
 pub(crate) use resources::*;
+pub(crate) use served::one_version_of_each;
 
 use crate::view::PodIndex;
 

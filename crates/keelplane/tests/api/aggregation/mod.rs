@@ -1,6 +1,7 @@
 //! APIServices, and the extensions behind them.
 
 mod availability;
+mod namespaces;
 mod objects;
 mod proxy;
 

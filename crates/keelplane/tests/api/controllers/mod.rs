@@ -1,5 +1,6 @@
 //! What the controllers do.
 
+mod collector;
 mod daemon_sets;
 mod history;
 mod selection;
