@@ -70,6 +70,11 @@ pub(crate) fn pod_from(owner: &Value, template: &Value) -> Value {
     pod
 }
 
+/// Whether a creation was refused because its namespace is being deleted, which is nothing to report.
+pub(crate) fn is_namespace_terminating(refusal: &Status) -> bool {
+    refusal.details.iter().flat_map(|details| &details.causes).any(|cause| cause.reason == "NamespaceTerminating")
+}
+
 /// Runs writes in batches that double in size, and stops after the first batch with a failure. So a template that is
 /// refused costs one attempt, and one that is not shares fsyncs.
 pub(crate) async fn slow_start<T>(writes: impl IntoIterator<Item = impl Future<Output = Result<T>>>) -> Result<()> {
@@ -87,12 +92,31 @@ pub(crate) async fn slow_start<T>(writes: impl IntoIterator<Item = impl Future<O
 impl Client {
     /// The pods that `owner` controls and `belongs` accepts, after it has adopted and released those that it should.
     pub(crate) async fn claim_pods(&self, owner: &Value, belongs: impl Fn(&Pod) -> bool) -> Result<Vec<Pod>> {
+        self.claim_among(owner, |_| true, belongs).await
+    }
+
+    /// Like [`Self::claim_pods`], but pods that have finished or are being deleted are left out, and left as they are.
+    pub(crate) async fn claim_active_pods(&self, owner: &Value) -> Result<Vec<Pod>> {
+        self.claim_among(owner, |pod| pod.is_active(), |_| true).await
+    }
+
+    async fn claim_among(
+        &self,
+        owner: &Value,
+        matters: fn(&&Pod) -> bool,
+        belongs: impl Fn(&Pod) -> bool,
+    ) -> Result<Vec<Pod>> {
         let selector = selector_of(owner)?;
         let belongs = |pod: &Pod| selector.matches(|key| pod.record.label(key)) && belongs(pod);
         let (mut kept, strays, found): (Vec<_>, Vec<_>, Vec<_>) = {
             let pods = self.pods();
-            let (kept, strays) = pods.controlled_by(owner.namespace(), owner.uid()).cloned().partition(belongs);
-            (kept, strays, pods.orphans(owner.namespace()).filter(|pod| belongs(pod)).cloned().collect())
+            let (kept, strays) =
+                pods.controlled_by(owner.namespace(), owner.uid()).filter(matters).cloned().partition(belongs);
+            (
+                kept,
+                strays,
+                pods.orphans(owner.namespace()).filter(matters).filter(|pod| belongs(pod)).cloned().collect(),
+            )
         };
         kept.extend(self.settle(PODS, owner, &strays, &found).await?.iter().map(Pod::of));
         Ok(kept)
@@ -161,6 +185,7 @@ impl Client {
         let outcome = self.create(PODS, pod).await;
         match &outcome {
             Ok(pod) => self.note(owner, "SuccessfulCreate", format!("Created pod: {}", pod.name())).await,
+            Err(status) if is_namespace_terminating(status) => {}
             Err(status) => self.warn(owner, "FailedCreate", format!("Error creating: {}", status.message)).await,
         }
         outcome

@@ -46,7 +46,15 @@ const ROSTER: &[Row] = &[
         });
     }),
     // Replicas.
-
+    (&["deployment-controller", "deployment"], |start| {
+        start.run("deployment-controller", crate::deployment::Deployments::new);
+    }),
+    (&["replicaset-controller", "replicaset"], |start| {
+        start.run("replicaset-controller", crate::replica_set::ReplicaSets::new);
+    }),
+    (&["replicationcontroller-controller", "replicationcontroller"], |start| {
+        start.run("replication-controller", crate::replica_set::ReplicaSets::replication_controllers);
+    }),
     // Ordered workloads.
     (&["statefulset-controller", "statefulset"], |start| start.run("statefulset-controller", StatefulSets::new)),
     // Daemons.
