@@ -27,6 +27,7 @@ mod replica_set;
 mod role_aggregation;
 mod roster;
 mod runner;
+mod scheduler;
 mod share;
 mod stateful_sets;
 mod type_checking;

@@ -13,6 +13,7 @@ use crate::{
     namespaces::{self, Namespaces},
     pod_collector::PodCollector,
     runner::{self, Controller},
+    scheduler::Scheduler,
     stateful_sets::StatefulSets,
     view::PodIndex,
 };
@@ -73,6 +74,7 @@ const ROSTER: &[Row] = &[
     // Storage.
 
     // Scheduling.
+    (&["scheduler"], |start| start.run_as(Scheduler::identity(), Scheduler::new)),
 ];
 
 /// Controllers of kube-controller-manager that Keelplane does not have. They may be turned off, but not on.
