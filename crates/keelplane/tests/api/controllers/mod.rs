@@ -1,9 +1,12 @@
 //! What the controllers do.
 
+mod accounts;
 mod collector;
 mod daemon_sets;
 mod deployments;
+mod disruptions;
 mod history;
+mod quotas;
 mod replica_sets;
 mod selection;
 mod stateful_sets;
