@@ -8,7 +8,8 @@ use keelplane_registry::Result;
 use keelplane_store::{Key, Record};
 
 use crate::{
-    client::{Client, PODS, Resource, key_of},
+    client::{Client, JOBS, PODS, Resource, key_of},
+    job::TRACKING_FINALIZER,
     runner::Source,
     view::{Outline, Pod},
 };
@@ -56,6 +57,13 @@ pub(crate) fn controller_reference(owner: &Value) -> Value {
         "controller": true,
         "blockOwnerDeletion": true,
     })
+}
+
+/// What an orphan's metadata gains. A Job tracks a pod from the very write that makes it its own.
+fn adoption_by(owner: &Value) -> Value {
+    let mut metadata = value!({"ownerReferences": [controller_reference(owner)]});
+    metadata.set("finalizers", (owner["kind"] == JOBS.kind).then(|| vec![TRACKING_FINALIZER]));
+    metadata
 }
 
 /// A pod of `owner`'s template, with a generated name.
@@ -151,12 +159,13 @@ impl Client {
             return Ok(adopted);
         }
         for stray in strays {
-            self.amend_owners(child, stray.as_ref(), value!({"$patch": "delete", "uid": owner.uid()})).await?;
+            self.amend(child, stray.as_ref(), value!({"ownerReferences": [{"$patch": "delete", "uid": owner.uid()}]}))
+                .await?;
         }
         for orphan in found {
             if !Outline::of(orphan.as_ref()).is_terminating() {
                 self.check_still_there(owner)?;
-                adopted.extend(self.amend_owners(child, orphan.as_ref(), controller_reference(owner)).await?);
+                adopted.extend(self.amend(child, orphan.as_ref(), adoption_by(owner)).await?);
             }
         }
         Ok(adopted)
@@ -172,9 +181,9 @@ impl Client {
         }
     }
 
-    async fn amend_owners(&self, child: Resource, object: &Record, reference: Value) -> Result<Option<Arc<Record>>> {
-        let patch = value!({"metadata": {"uid": object.uid(), "ownerReferences": [reference]}});
-        match self.patch(child, &object.key(), "", patch).await {
+    async fn amend(&self, child: Resource, object: &Record, mut metadata: Value) -> Result<Option<Arc<Record>>> {
+        metadata.set("uid", object.uid());
+        match self.patch(child, &object.key(), "", value!({"metadata": metadata})).await {
             Err(status) if status.is(Reason::NotFound) => Ok(None),
             outcome => outcome.map(Some),
         }

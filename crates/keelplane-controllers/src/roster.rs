@@ -61,7 +61,14 @@ const ROSTER: &[Row] = &[
     // Daemons.
     (&["daemonset-controller", "daemonset"], |start| start.run_as(DaemonSets::identity(), DaemonSets::new)),
     // Batch.
-
+    (&["cronjob-controller", "cronjob"], |start| start.run("cronjob-controller", crate::cron_job::CronJobs::new)),
+    (&["job-controller", "job"], |start| {
+        start.run("job-controller", crate::job::Jobs::new);
+        start.run("job-controller", crate::job::Strays::new);
+    }),
+    (&["ttl-after-finished-controller", "ttl-after-finished"], |start| {
+        start.run("ttl-after-finished-controller", crate::job::FinishedJobs::new);
+    }),
     // Services.
 
     // Policy.

@@ -34,7 +34,10 @@ mod webhook_client;
 mod workload;
 
 pub use autoscaling::scale::scale;
-pub use batch::schedule::{Schedule, ScheduleError, Zone};
+pub use batch::{
+    job::indexes::Indexes,
+    schedule::{Schedule, ScheduleError, Zone},
+};
 pub use column::Column;
 pub use core::service;
 pub use endpoint::{Connect, Endpoint, Form, Parameter, ScalePaths};

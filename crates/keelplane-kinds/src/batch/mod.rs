@@ -1,7 +1,7 @@
 //! The group `batch`.
 
 mod cron_job;
-mod job;
+pub(crate) mod job;
 pub(crate) mod schedule;
 
 use crate::Kind;

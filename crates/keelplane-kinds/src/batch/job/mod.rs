@@ -1,7 +1,7 @@
 //! Job.
 
 mod columns;
-mod indexes;
+pub(crate) mod indexes;
 mod policies;
 mod selector;
 pub(super) mod spec;

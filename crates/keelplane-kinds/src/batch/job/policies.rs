@@ -53,7 +53,7 @@ pub(super) fn validate_success(policy: Field, completions: Option<i64>) {
         let (indexes, count) = (rule.field("succeededIndexes").optional(), rule.field("succeededCount").optional());
         rule.when(!indexes.is_set() && !count.is_set())
             .fault(Fault::Required, "at least one of succeededCount or succeededIndexes must be specified");
-        let listed = Indexes::check(indexes.max_length(MAX_INDEXES_BYTES), completions).len();
+        let listed = Indexes::check(indexes.max_length(MAX_INDEXES_BYTES), completions).count();
         count.at_least(0).must(count.int() <= completions, "must be less than or equal to completions");
         count.when(indexes.is_set()).must(count.int() <= listed, "must not exceed the number of succeededIndexes");
     }

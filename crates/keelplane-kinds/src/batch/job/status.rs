@@ -107,5 +107,5 @@ fn validate_indexes(status: Field, spec: &Value) {
     let [succeeded, given_up] = [completed, failed].map(|field| Indexes::check(field.when_new(), completions));
     failed
         .when(completed.is_changed() || failed.is_changed())
-        .must(!given_up.overlaps(&succeeded), "must not overlap with completedIndexes");
+        .must(given_up.count_shared(&succeeded) == 0, "must not overlap with completedIndexes");
 }

@@ -53,6 +53,15 @@ impl Zone {
         let zone = TimeZone::get(name).ok().filter(|zone| zone.iana_name() == Some(name));
         zone.map(Self).ok_or_else(|| ScheduleError("unknown time zone: use an IANA name, such as Asia/Tokyo".into()))
     }
+
+    /// A time as this zone's clocks show it, in RFC 3339.
+    pub fn format(&self, time: Time) -> String {
+        let instant = Timestamp::from_second(time.unix_seconds()).ok();
+        match instant.map(|instant| (instant, self.0.to_offset(instant))) {
+            Some((instant, offset)) if offset.seconds() != 0 => instant.display_with_offset(offset).to_string(),
+            _ => time.to_string(),
+        }
+    }
 }
 
 impl Schedule {

@@ -6,6 +6,7 @@ mod daemon_sets;
 mod deployments;
 mod disruptions;
 mod history;
+mod jobs;
 mod quotas;
 mod replica_sets;
 mod selection;
