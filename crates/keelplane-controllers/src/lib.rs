@@ -15,6 +15,7 @@ mod daemon_set;
 mod definitions;
 mod deployment;
 mod disruption;
+mod endpoints;
 mod expiry;
 mod extension_trust;
 mod family;
@@ -35,6 +36,7 @@ mod share;
 mod stateful_sets;
 mod type_checking;
 mod view;
+mod volumes;
 
 use std::time::Duration;
 

@@ -16,6 +16,7 @@ use crate::{
     scheduler::Scheduler,
     stateful_sets::StatefulSets,
     view::PodIndex,
+    volumes::{Binder, Protected, Protection},
 };
 
 /// A controller's names, as kube-controller-manager has them today and had them once, and how it starts.
@@ -70,7 +71,13 @@ const ROSTER: &[Row] = &[
         start.run("ttl-after-finished-controller", crate::job::FinishedJobs::new);
     }),
     // Services.
-
+    (&["endpoints-controller", "endpoint"], |start| start.run("endpoint-controller", crate::endpoints::Endpoints::new)),
+    (&["endpointslice-controller", "endpointslice"], |start| {
+        start.run_as(crate::endpoints::Slices::identity(), crate::endpoints::Slices::new);
+    }),
+    (&["endpointslice-mirroring-controller", "endpointslicemirroring"], |start| {
+        start.run_as(crate::endpoints::Mirroring::identity(), crate::endpoints::Mirroring);
+    }),
     // Policy.
     (&["disruption-controller", "disruption"], |start| {
         start.run_as(crate::disruption::Disruptions::identity(), crate::disruption::Disruptions);
@@ -79,7 +86,19 @@ const ROSTER: &[Row] = &[
         start.run("resourcequota-controller", crate::quota::Quotas)
     }),
     // Storage.
-
+    (&["persistentvolume-binder-controller", "persistentvolume-binder"], |start| {
+        start.run_as(Binder::identity(), Binder::new);
+    }),
+    (&["persistentvolume-protection-controller", "pv-protection"], |start| {
+        start.run("pv-protection-controller", |client| Protection(client, Protected::Volumes));
+    }),
+    (&["persistentvolumeclaim-protection-controller", "pvc-protection"], |start| {
+        start.run("pvc-protection-controller", |client| Protection(client, Protected::Claims));
+    }),
+    (&["volumeattributesclass-protection-controller"], |start| {
+        let account = "volumeattributesclass-protection-controller";
+        start.run(account, |client| Protection(client, Protected::AttributesClasses));
+    }),
     // Scheduling.
     (&["scheduler"], |start| start.run_as(Scheduler::identity(), Scheduler::new)),
 ];

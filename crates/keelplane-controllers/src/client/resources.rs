@@ -43,6 +43,8 @@ pub(crate) const CLUSTER_ROLES: Resource =
     Resource::new("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles.rbac.authorization.k8s.io");
 pub(crate) const STORAGE_CLASSES: Resource =
     Resource::new("storage.k8s.io/v1", "StorageClass", "storageclasses.storage.k8s.io");
+pub(crate) const ATTRIBUTES_CLASSES: Resource =
+    Resource::new("storage.k8s.io/v1", "VolumeAttributesClass", "volumeattributesclasses.storage.k8s.io");
 
 impl Resource {
     const fn new(api_version: &'static str, kind: &'static str, collection: &'static str) -> Self {

@@ -1,10 +1,10 @@
-//! Pods, and the index that finds them by their controller or their node.
+//! Pods, and the index that finds them by their controller, their node or a claim.
 
 use std::{ops::Deref, sync::Arc};
 
 use imbl::{HashMap, OrdMap};
 use keelplane_kinds::pod;
-use keelplane_object::{Meta, Text, Value, time::Time};
+use keelplane_object::{Meta, Text, Value, format_text, time::Time};
 use keelplane_registry::Fold;
 use keelplane_store::{Key, Record};
 
@@ -33,6 +33,8 @@ pub(crate) struct Facts {
     /// The most restarts of any of its containers.
     pub restarts: i64,
     pub deletion_cost: i32,
+    /// The names of the claims that it mounts.
+    pub claims: Box<[Text]>,
     /// Since when its `DisruptionTarget` condition has held.
     pub disruption_announced: Option<Time>,
 }
@@ -62,6 +64,7 @@ impl Pod {
                 generation: pod.generation(),
                 priority: pod["spec"]["priority"].int(),
                 phase: Phase::of(&pod),
+                claims: pod["spec"]["volumes"].items().iter().filter_map(|it| claim_name(&pod, it)).collect(),
                 is_ready: pod::is_ready(&pod),
                 readiness_changed: time(&pod::condition(&pod, "Ready")["lastTransitionTime"]),
                 restarts: statuses.iter().map(|status| status["restartCount"].int()).max().unwrap_or(0),
@@ -125,6 +128,7 @@ pub(crate) struct PodIndex {
     /// By `NAMESPACE/UID`. The UID is empty for pods with no controller.
     by_controller: Groups,
     by_node: Groups,
+    by_claim: Groups,
 }
 
 type Groups = HashMap<Text, OrdMap<Key, Pod>>;
@@ -145,9 +149,16 @@ impl PodIndex {
         members(&self.by_node, node)
     }
 
-    fn groups_of(&mut self, pod: &Pod) -> [(&mut Groups, Text); 2] {
-        let controller = pod.outline.controller().map_or("", |owner| &owner.uid);
-        [(&mut self.by_controller, family(pod.record.namespace(), controller)), (&mut self.by_node, pod.node.clone())]
+    /// The pods that mount a claim.
+    pub(crate) fn mounting(&self, claim: &Key) -> impl Iterator<Item = &Pod> + use<'_> {
+        members(&self.by_claim, claim.as_str())
+    }
+
+    fn for_groups_of(&mut self, pod: &Pod, mut visit: impl FnMut(&mut Groups, Text)) {
+        let (namespace, controller) = (pod.record.namespace(), pod.outline.controller().map_or("", |owner| &owner.uid));
+        visit(&mut self.by_controller, family(namespace, controller));
+        visit(&mut self.by_node, pod.node.clone());
+        pod.claims.iter().for_each(|claim| visit(&mut self.by_claim, Key::new(namespace, claim).as_str().into()));
     }
 }
 
@@ -156,27 +167,34 @@ impl Fold for PodIndex {
 
     fn fold(&mut self, _: &str, previous: Option<&Arc<Record>>, current: Option<&Arc<Record>>) {
         if let Some(pod) = previous.map(Pod::of) {
-            for (groups, name) in self.groups_of(&pod) {
+            let key = pod.record.key();
+            self.for_groups_of(&pod, |groups, name| {
                 let is_emptied = groups.get_mut(&name).is_some_and(|group| {
-                    group.remove(&pod.record.key());
+                    group.remove(&key);
                     group.is_empty()
                 });
                 if is_emptied {
                     groups.remove(&name);
                 }
-            }
+            });
         }
         if let Some(pod) = current.map(Pod::of) {
             let key = pod.record.key();
-            for (groups, name) in self.groups_of(&pod) {
-                groups.entry(name).or_default().insert(key.clone(), pod.clone());
-            }
+            self.for_groups_of(&pod, |groups, name| {
+                _ = groups.entry(name).or_default().insert(key.clone(), pod.clone())
+            });
         }
     }
 }
 
+/// The claim behind a pod's volume. That of an ephemeral volume is named after both.
+fn claim_name(pod: &Value, volume: &Value) -> Option<Text> {
+    let ephemeral = || volume.has("ephemeral").then(|| format_text!("{}-{}", pod.name(), volume["name"].text()));
+    volume["persistentVolumeClaim"]["claimName"].as_str().map(Text::new).or_else(ephemeral)
+}
+
 fn family(namespace: &str, controller_uid: &str) -> Text {
-    keelplane_object::format_text!("{namespace}/{controller_uid}")
+    format_text!("{namespace}/{controller_uid}")
 }
 
 fn members<'a>(groups: &'a Groups, name: &str) -> impl Iterator<Item = &'a Pod> + use<'a> {

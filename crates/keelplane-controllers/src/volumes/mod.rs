@@ -1,0 +1,107 @@
+//! PersistentVolumes and their claims: binding them, releasing them, and keeping what is in use from deletion.
+//!
+//! A binding is two pointers, the volume's `claimRef` and the claim's `volumeName`, and either may have been set by a
+//! user. No write covers both, so the volume's is written first: of two claims that want one volume, only one wins that
+//! swap. Each reconcile takes the one [`Step`] that the objects call for next, and its write brings on the one after.
+//! So a binding that a crash interrupts is finished like any other.
+
+mod binder;
+mod claim;
+pub(crate) mod matching;
+mod protection;
+mod volume;
+
+use std::{ops::Deref, sync::Arc};
+
+use keelplane_object::{Meta, Value};
+use keelplane_store::{Key, Record};
+
+pub(crate) use binder::Binder;
+pub(crate) use protection::{Protected, Protection};
+
+use crate::{
+    client::{CLAIMS, Client, Resource},
+    view::Pod,
+};
+
+/// Marks a pointer that the binder set, and so may clear.
+const BOUND_BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
+/// Provisioners of this prefix are plugins of kube-controller-manager. All others are programs of their own.
+const IN_TREE: &str = "kubernetes.io/";
+
+/// What to do next about a claim or a volume.
+#[derive(Debug, Default)]
+struct Step {
+    write: Option<Write>,
+    /// About the object that is reconciled.
+    event: Option<Event>,
+}
+
+/// A claim or a volume, as it should be.
+#[derive(Debug)]
+enum Write {
+    Object(Resource, Value),
+    Status(Resource, Value),
+}
+
+/// A reason and a message.
+#[derive(Debug)]
+enum Event {
+    Normal(&'static str, String),
+    Warning(&'static str, String),
+}
+
+impl From<Write> for Step {
+    fn from(write: Write) -> Self {
+        Self { write: Some(write), event: None }
+    }
+}
+
+impl From<Event> for Step {
+    fn from(event: Event) -> Self {
+        Self { write: None, event: Some(event) }
+    }
+}
+
+/// A view of a whole claim, volume or class. It lacks `managedFields`, which an update then leaves as they are.
+struct Parsed(Value);
+
+impl Parsed {
+    fn of(resource: Resource, record: &Record) -> Arc<Self> {
+        record.view(|| {
+            let mut object = resource.parse(record).unwrap_or_default();
+            object.metadata_mut().take("managedFields");
+            Self(object)
+        })
+    }
+
+    fn get(client: &Client, resource: Resource, key: &Key) -> Option<Arc<Self>> {
+        client.record(resource, key).map(|record| Self::of(resource, &record))
+    }
+
+    fn all(client: &Client, resource: Resource) -> Vec<Arc<Self>> {
+        client.snapshot(resource).range(None, None).map(|record| Self::of(resource, record)).collect()
+    }
+}
+
+impl Deref for Parsed {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0
+    }
+}
+
+/// The claims that a pod mounts, of those that `concerns` accepts.
+fn claims_of(client: &Client, pod: &Record, concerns: impl Fn(&Value) -> bool) -> Vec<Key> {
+    if client.snapshot(CLAIMS).range(Some(pod.namespace()), None).next().is_none() {
+        return Vec::new();
+    }
+    let facts = Pod::facts(pod);
+    let keys = facts.claims.iter().map(|name| Key::new(pod.namespace(), name));
+    keys.filter(|key| Parsed::get(client, CLAIMS, key).is_some_and(|claim| concerns(&claim))).collect()
+}
+
+fn annotate(object: &mut Value, key: &str, text: Option<&str>) {
+    object.metadata_mut().object_mut("annotations").set(key, text);
+}
