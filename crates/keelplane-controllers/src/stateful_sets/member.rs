@@ -31,7 +31,7 @@ impl<'a> Member<'a> {
         pod.metadata_mut().set("name", &self.name);
         pod.metadata_mut().object_mut("labels").set(REVISION_LABEL, revision);
         pod.object_mut("spec").set("hostname", &self.name);
-        pod.object_mut("spec").set("subdomain", &self.set["spec"]["serviceName"]);
+        pod.object_mut("spec").set("subdomain", self.set["spec"].get("serviceName").filter(|name| !name.is_empty()));
         self.label(&mut pod);
         self.mount_claims(&mut pod);
         pod
@@ -49,12 +49,12 @@ impl<'a> Member<'a> {
 
     /// The claims' volumes come first, and replace the pod's own of the same names.
     pub(super) fn mount_claims(&self, pod: &mut Value) {
-        let volumes = pod.object_mut("spec").array_mut("volumes");
-        volumes.retain(|volume| self.claims().all(|(_, template)| volume["name"] != template.name()));
+        let is_kept = |volume: &&Value| self.claims().all(|(_, template)| volume["name"] != template.name());
         let mounts = self
             .claims()
             .map(|(claim, template)| value!({"name": template.name(), "persistentVolumeClaim": {"claimName": claim}}));
-        volumes.splice(..0, mounts);
+        let volumes: Vec<_> = mounts.chain(pod["spec"]["volumes"].items().iter().filter(is_kept).cloned()).collect();
+        pod.object_mut("spec").set("volumes", (!volumes.is_empty()).then_some(volumes));
     }
 
     pub(super) fn has_claims_mounted(&self, pod: &Pod) -> bool {

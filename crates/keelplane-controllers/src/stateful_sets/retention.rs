@@ -39,7 +39,7 @@ impl<'a> Retention<'a> {
 
     /// Rewrites the references of a claim that has these owners. Those to anything else stay.
     pub(super) fn apply(&self, claim: &mut Value, owners: &[Owner]) {
-        let references = claim.metadata_mut().array_mut("ownerReferences");
+        let mut references = claim.metadata()["ownerReferences"].items().to_vec();
         references.retain(|reference| self.ours(owners).all(|(_, owner)| reference["uid"] != owner.uid.as_str()));
         references.extend(self.holder(owners).map(|holder| match holder {
             Holder::Set => controller_reference(self.set),
@@ -48,6 +48,7 @@ impl<'a> Retention<'a> {
                 controller_reference(&value!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata}))
             }
         }));
+        claim.metadata_mut().set("ownerReferences", (!references.is_empty()).then_some(references));
     }
 
     /// Whether the claim is about to follow a pod that was scaled away, so that no new pod may have it.

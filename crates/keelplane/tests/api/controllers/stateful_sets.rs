@@ -80,7 +80,8 @@ async fn a_rollout_stops_at_the_partition_and_then_drops_its_history() {
     let plane = Plane::running("statefulset").await;
     let strategy = |partition: i64| value!({"rollingUpdate": {"partition": partition}});
     create(&plane, value!({"replicas": 2, "revisionHistoryLimit": 0, "updateStrategy": strategy(1)})).await;
-    start(&plane, 0, "db:1").await;
+    let plain = start(&plane, 0, "db:1").await;
+    assert!(!plain["spec"].has("subdomain") && !plain["spec"].has("volumes"), "{plain}");
     start(&plane, 1, "db:1").await;
 
     change(&plane, workload_spec("db", "db:2")).await;
