@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 
 use crate::{
     client::{Client, DAEMON_SETS, Identity, NODES, PODS, REVISIONS},
-    family::{self, slow_start},
+    family::{self, is_namespace_terminating, slow_start},
     history::{Counted, Revision, Revisions},
     runner::{Controller, Next, Source},
     view::{Phase, Pod},
@@ -107,7 +107,7 @@ impl DaemonSets {
         let creates: Vec<_> = creates.collect();
         let deletes: Vec<_> = plan.delete.iter().take(BURST).map(|pod| self.delete(set, pod)).collect();
         let (created, deleted) = tokio::join!(slow_start(creates), slow_start(deletes));
-        created.and(deleted)
+        created.or_else(|refusal| if is_namespace_terminating(&refusal) { Ok(()) } else { Err(refusal) }).and(deleted)
     }
 
     async fn delete(&self, set: &Value, pod: &Pod) -> Result<()> {

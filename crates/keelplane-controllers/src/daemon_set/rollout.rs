@@ -2,14 +2,12 @@
 //!
 //! An old pod that is not available is replaced at once, since nothing is lost by that. The others take turns.
 
-use keelplane_object::Value;
-
 use super::{
     plan::Plan,
     pod::Fit,
     survey::{Post, Survey},
 };
-use crate::view::Pod;
+use crate::{share, view::Pod};
 
 #[derive(Clone, Copy)]
 pub(super) enum Strategy {
@@ -32,7 +30,8 @@ enum Stage<'a> {
 impl Strategy {
     pub(super) fn of(survey: &Survey) -> Self {
         let strategy = &survey.set["spec"]["updateStrategy"];
-        let bound = |name: &str| share_of(&strategy["rollingUpdate"][name], survey.wanted().count());
+        let nodes = survey.wanted().count().try_into().unwrap_or(i64::MAX);
+        let bound = |name: &str| share::rounded_up(&strategy["rollingUpdate"][name], nodes).try_into().unwrap_or(0);
         match bound("maxSurge") {
             _ if strategy["type"] == "OnDelete" => Self::OnDelete,
             0 => Self::Replace(bound("maxUnavailable")),
@@ -94,12 +93,4 @@ fn surge<'a>(survey: &Survey<'a>, max_surge: usize, plan: &mut Plan<'a>) {
     // An old pod whose node takes no successor goes only when enough nodes are served without it.
     let available = survey.posts.iter().filter(|post| post.staying().any(|pod| survey.is_available(pod))).count();
     plan.delete.extend(stranded.into_iter().take(available.saturating_sub(survey.wanted().count())));
-}
-
-/// A count, or a percentage of `total` rounded up.
-fn share_of(bound: &Value, total: usize) -> usize {
-    match bound.text().strip_suffix('%') {
-        Some(percent) => percent.parse().unwrap_or(0_usize).saturating_mul(total).div_ceil(100),
-        None => bound.int().try_into().unwrap_or(0),
-    }
 }
