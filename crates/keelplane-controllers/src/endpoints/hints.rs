@@ -26,10 +26,10 @@ pub(super) fn is_balanced(service: &Value) -> bool {
     matches!(MODES.iter().find_map(|key| service.annotation(key)), Some("Auto" | "auto"))
 }
 
-/// Gives the endpoints of one family the hints that their Service asks for.
+/// Gives the ready endpoints of one family the hints that their Service asks for.
 pub(super) fn add(service: &Value, mut endpoints: Vec<&mut Value>, nodes: &Snapshot) -> Verdict {
+    endpoints.retain(|endpoint| endpoint["conditions"]["ready"].is_true());
     if is_balanced(service) {
-        endpoints.retain(|endpoint| endpoint["conditions"]["ready"].is_true());
         return balance(endpoints, &cpus_by_zone(nodes)?);
     }
     let hinted: &[_] = match service["spec"]["trafficDistribution"].text() {
