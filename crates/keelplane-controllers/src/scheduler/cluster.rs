@@ -29,7 +29,7 @@ pub(super) struct Cluster {
     /// The affinity terms that residents have, and on which nodes.
     pub terms: Vec<(Term, Tally)>,
     /// How many residents use each claim.
-    pub claims: Tally,
+    claims: Tally,
     /// By a controller's UID, the nodes of its pods that are not being deleted.
     families: HashMap<Text, Tally>,
     /// The groups that were last asked about, newest first, and the nodes of their members.
@@ -121,7 +121,7 @@ impl Cluster {
         if let Some(node) = self.nodes.get_mut(node) {
             node.load.add(footprint, sign.into());
         }
-        footprint.claims.iter().for_each(|claim| self.claims.add(claim, sign));
+        pod.claims.iter().for_each(|name| self.claims.add(Key::new(pod.record.namespace(), name).as_str(), sign));
         if let Some(owner) = pod.outline.controller().filter(|_| pod.is_active()) {
             let family = self.families.entry(owner.uid.clone()).or_default();
             family.add(node, sign);
@@ -143,6 +143,10 @@ impl Cluster {
         for (_, nodes) in self.counted.iter_mut().filter(|(group, _)| group.includes(pod, &self.namespaces)) {
             nodes.add(node, sign);
         }
+    }
+
+    pub(super) fn is_in_use(&self, claim: &Key) -> bool {
+        self.claims.get(claim.as_str()) > 0
     }
 
     /// The nodes of the pods that have the same controller as this one.

@@ -24,8 +24,8 @@ pub(super) struct Applicant<'a> {
     pub footprint: &'a Footprint,
     pub peers: Peers,
     pub soft_spread: Vec<Constraint>,
+    pub volumes: Volumes,
     hard_spread: Vec<Constraint>,
-    volumes: Volumes,
     has_claim_in_use: bool,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Applicant<'a> {
             peers: Peers::of(pod, &footprint.terms, cluster),
             soft_spread: Constraint::all_of(pod, spec, SOFT, cluster),
             hard_spread: Constraint::all_of(pod, spec, HARD, cluster),
-            has_claim_in_use: volumes.exclusive.iter().any(|claim| cluster.claims.get(claim) > 0),
+            has_claim_in_use: volumes.exclusive.iter().any(|claim| cluster.is_in_use(claim)),
             pod,
             spec,
             footprint,
@@ -115,7 +115,8 @@ impl<'a> Applicant<'a> {
         match obstacle {
             NotNamed | Cordon | Taint | Labels | NoDomain => Vec::new(),
             Port | Shortage(_) | ClaimInUse | OthersAntiAffinity => vec![Hope::Departure],
-            VolumeAffinity | VolumeMissing | NoVolumeToBind | VolumeZone => vec![Hope::Storage],
+            VolumeAffinity | VolumeMissing | VolumeZone => vec![Hope::Storage],
+            NoVolumeToBind => vec![Hope::Storage, Hope::Departure],
             Skew => self.hard_spread.iter().map(|constraint| Hope::Peers(constraint.group.clone())).collect(),
             Affinity | AntiAffinity => self.peers.groups.iter().cloned().map(Hope::Peers).collect(),
         }

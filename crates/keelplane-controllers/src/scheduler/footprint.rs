@@ -1,9 +1,9 @@
 //! What a pod takes from its node, and asks of its neighbours.
 
 use keelplane_kinds::pod;
-use keelplane_object::{Meta, Text, Value, format_text, quantity::Quantity};
+use keelplane_object::{Text, Value, quantity::Quantity};
 
-use super::{peers::Term, volumes};
+use super::peers::Term;
 
 /// What a pod that requests no CPU or memory counts as in scores, so that such pods spread too.
 const NOMINAL: [(&str, i128); 2] = [("cpu", 100), ("memory", 200 << 20)];
@@ -14,8 +14,6 @@ pub(super) struct Footprint {
     /// CPU and memory, as scores count them.
     pub bulk: [i128; 2],
     pub ports: Vec<Port>,
-    /// As `NAMESPACE/NAME`.
-    pub claims: Vec<Text>,
     pub terms: Vec<Term>,
 }
 
@@ -42,7 +40,6 @@ impl Footprint {
             bulk: NOMINAL.map(|(name, nominal)| Some(requests.get(name)).filter(|&it| it > 0).unwrap_or(nominal)),
             requests,
             ports: ports.filter_map(Port::read).collect(),
-            claims: volumes::claims(pod).map(|(name, _)| format_text!("{}/{name}", pod.namespace())).collect(),
             terms: Term::all_of(pod),
         }
     }

@@ -12,7 +12,7 @@ use super::{
     footprint::Footprint,
     line::{Hope, Line},
     score,
-    volumes::Volumes,
+    volumes::{self, Promises, Volumes},
 };
 use crate::{
     client::{CLAIMS, Client, NAMESPACES, NODES, PODS, Resource, STORAGE_CLASSES, VOLUMES},
@@ -38,6 +38,7 @@ pub(super) struct Planner {
 struct Model {
     cluster: Cluster,
     line: Line,
+    promises: Promises,
     /// The node at which the last search ended.
     bookmark: Text,
 }
@@ -160,7 +161,7 @@ impl Model {
             return self.line.park(&key, None, Vec::new());
         }
         let footprint = Arc::new(Footprint::of(&object));
-        match self.choose(pod, &object, &footprint, client) {
+        match self.choose(pod, &object["spec"], &footprint, client) {
             Ok(node) => {
                 self.line.assume(&key, node.clone());
                 self.cluster.seat(Resident { node, pod: pod.clone(), footprint });
@@ -172,7 +173,7 @@ impl Model {
     fn choose(
         &mut self,
         pod: &Pod,
-        object: &Value,
+        spec: &Value,
         footprint: &Footprint,
         client: &Client,
     ) -> Result<Text, (String, Vec<Hope>)> {
@@ -181,8 +182,10 @@ impl Model {
             return Err(("no nodes available to schedule pods".into(), Vec::new()));
         }
         let refusal = |reasons: &str, hopes| (format!("0/{total} nodes are available: {reasons}."), hopes);
-        let volumes = Volumes::of(object, client).map_err(|reason| refusal(&reason, vec![Hope::Storage]))?;
-        let applicant = Applicant::new(pod, &object["spec"], footprint, volumes, &mut self.cluster);
+        volumes::prune(&mut self.promises, &self.cluster, client);
+        let volumes = Volumes::of(pod, spec, &self.promises, client);
+        let volumes = volumes.map_err(|reason| refusal(&reason, vec![Hope::Storage]))?;
+        let applicant = Applicant::new(pod, spec, footprint, volumes, &mut self.cluster);
         let enough = if score::has_preferences(&applicant) { CANDIDATES_IF_CHOOSY } else { CANDIDATES };
 
         let (mut candidates, mut obstacles) = (Vec::new(), Vec::new());
@@ -199,6 +202,7 @@ impl Model {
             self.bookmark = last.record.name().into();
         }
         if let Some(best) = score::best(&applicant, &candidates, &self.cluster) {
+            self.promises.extend(applicant.volumes.promises_on(&best.record).into_iter().flatten());
             return Ok(best.record.name().into());
         }
 

@@ -47,7 +47,12 @@ pub(super) fn best<'a>(claim: &Value, volumes: impl Iterator<Item = &'a Value>, 
     };
     volumes
         .filter(|volume| suits(volume, claim) && (!is_free(volume) || is_in_reach(volume)))
-        .min_by_key(|volume| (is_free(volume), volume["spec"]["accessModes"].items().len(), capacity(volume)))
+        .min_by_key(|volume| rank(volume))
+}
+
+/// Of the volumes that suit a claim, the least is taken.
+pub(crate) fn rank(volume: &Value) -> impl Ord + use<> {
+    (is_free(volume), volume["spec"]["accessModes"].items().len(), capacity(volume))
 }
 
 fn is_free(volume: &Value) -> bool {

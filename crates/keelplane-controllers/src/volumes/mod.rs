@@ -17,6 +17,7 @@ use keelplane_object::{Meta, Value};
 use keelplane_store::{Key, Record};
 
 pub(crate) use binder::Binder;
+pub(crate) use claim::{BIND_COMPLETED, SELECTED_NODE};
 pub(crate) use protection::{Protected, Protection};
 
 use crate::{
@@ -64,7 +65,7 @@ impl From<Event> for Step {
 }
 
 /// A view of a whole claim, volume or class. It lacks `managedFields`, which an update then leaves as they are.
-struct Parsed(Value);
+pub(crate) struct Parsed(Value);
 
 impl Parsed {
     fn of(resource: Resource, record: &Record) -> Arc<Self> {
@@ -75,11 +76,11 @@ impl Parsed {
         })
     }
 
-    fn get(client: &Client, resource: Resource, key: &Key) -> Option<Arc<Self>> {
+    pub(crate) fn get(client: &Client, resource: Resource, key: &Key) -> Option<Arc<Self>> {
         client.record(resource, key).map(|record| Self::of(resource, &record))
     }
 
-    fn all(client: &Client, resource: Resource) -> Vec<Arc<Self>> {
+    pub(crate) fn all(client: &Client, resource: Resource) -> Vec<Arc<Self>> {
         client.snapshot(resource).range(None, None).map(|record| Self::of(resource, record)).collect()
     }
 }

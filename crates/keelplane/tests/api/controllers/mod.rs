@@ -10,6 +10,7 @@ mod history;
 mod jobs;
 mod quotas;
 mod replica_sets;
+mod scheduler;
 mod selection;
 mod stateful_sets;
 mod volumes;
