@@ -1,9 +1,12 @@
-//! ControllerRevisions, as a DaemonSet keeps them.
+//! ControllerRevisions, mostly as a DaemonSet keeps them.
 
 use keelplane_object::{Meta, Value, value};
 
 use super::daemon_sets::{Fleet, SET};
-use crate::support::{MERGE_PATCH, reconciled::PODS};
+use crate::support::{
+    MERGE_PATCH, Plane,
+    reconciled::{PODS, workload_spec},
+};
 
 const REVISIONS: &str = "/apis/apps/v1/namespaces/default/controllerrevisions";
 const HASH: &str = "controller-revision-hash";
@@ -80,4 +83,16 @@ async fn a_later_copy_of_the_latest_revision_takes_its_place_and_its_pods() {
     assert_eq!(adopted.controller().unwrap()["name"], "agent");
     let pods = fleet.has(&["a v1"]).await;
     assert_eq!((pods[0].uid(), pods[0].label(HASH)), (pod.uid(), Some("copy")));
+}
+
+#[tokio::test]
+async fn a_stateful_set_names_its_revision_as_kubernetes_does_and_shares_it_with_no_daemon_set() {
+    let plane = Plane::running("statefulset,daemonset").await;
+    let set = value!({"metadata": {"name": "db"}, "spec": workload_spec("db", "v1")});
+    plane.post("/apis/apps/v1/namespaces/default/statefulsets", &set).await.expect(201);
+    assert_eq!(plane.until_count(REVISIONS, 1).await[0].name(), "db-76ccb8cff");
+
+    plane.post("/apis/apps/v1/namespaces/default/daemonsets", &set).await.expect(201);
+    let own = plane.until_count(&format!("{REVISIONS}?labelSelector={HASH}"), 1).await;
+    assert_eq!(own[0].controller().unwrap()["kind"], "DaemonSet");
 }
