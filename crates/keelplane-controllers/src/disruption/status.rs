@@ -4,7 +4,7 @@ use keelplane_kinds::pod;
 use keelplane_object::{Meta, Value, time::Time, value};
 
 use super::DELETION_PATIENCE;
-use crate::view::time;
+use crate::{share, view::time};
 
 pub(super) struct Assessment<'a> {
     pub status: Value,
@@ -36,8 +36,8 @@ pub(super) fn assess<'a>(
         }
     }
     let desired = match budget["spec"].get("maxUnavailable") {
-        Some(most) => (expected - share(most, expected)).max(0),
-        None => share(&budget["spec"]["minAvailable"], expected),
+        Some(most) => (expected - share::rounded_up(most, expected)).max(0),
+        None => share::rounded_up(&budget["spec"]["minAvailable"], expected),
     };
     // A budget that expects no pods allows nothing, so that its first pods are safe until they have been counted.
     let allowed = if expected > 0 { (healthy - desired).max(0) } else { 0 };
@@ -70,12 +70,6 @@ fn allowing(mut status: Value, allowed: i64, reason: &str, message: &str, now: T
     let mut budget = value!({"status": status});
     pod::set_condition(&mut budget, condition, now);
     budget.take("status")
-}
-
-/// A count, or a percentage of `whole` rounded up.
-fn share(bound: &Value, whole: i64) -> i64 {
-    let percent = bound.text().strip_suffix('%').and_then(|digits| digits.parse::<u8>().ok());
-    percent.map_or(bound.int(), |percent| (i64::from(percent) * whole + 99) / 100)
 }
 
 #[cfg(test)]
