@@ -119,7 +119,9 @@ async fn a_pod_waits_until_the_claim_of_its_predecessor_is_gone() {
     let waiting = plane.until(SET, |set| set["status"]["observedGeneration"] == 3).await;
     assert_eq!(waiting["status"]["replicas"], 0);
 
+    // Once it is being deleted, it is of no use even without that owner.
     plane.delete(&path).await.expect(200);
+    plane.patch(&path, MERGE_PATCH, &value!({"metadata": {"ownerReferences": Value::Null}})).await.expect(200);
     until_event(&plane, "FailedCreate", "pvc hot-data-my-db-0 is being deleted").await;
     plane.patch(&path, MERGE_PATCH, &value!({"metadata": {"finalizers": Value::Null}})).await.expect(200);
     start(&plane, 0, "db:1").await;
