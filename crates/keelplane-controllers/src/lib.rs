@@ -33,6 +33,7 @@ mod roster;
 mod runner;
 mod scheduler;
 mod share;
+mod simulation;
 mod stateful_sets;
 mod type_checking;
 mod view;
@@ -81,6 +82,8 @@ pub fn start(api: &Api, config: Config) -> JoinSet<()> {
     if !config.event_ttl.is_zero() {
         tasks.spawn(runner::run(api.clone(), expiry::Expiry { ttl: config.event_ttl }));
     }
-    roster::Starter::new(api, &config, &mut tasks).start_chosen();
+    let mut starter = roster::Starter::new(api, &config, &mut tasks);
+    starter.start_chosen();
+    simulation::start(&mut starter);
     tasks
 }

@@ -25,6 +25,7 @@ mod request;
 mod resource;
 mod scale;
 mod selection;
+pub mod simulated;
 mod tokens;
 mod user;
 mod verbs;

@@ -21,7 +21,7 @@ pub(crate) struct Bench {
     #[arg(long, value_name = "FILE")]
     keelplane: Option<PathBuf>,
 
-    /// Kubernetes' API server
+    /// Kubernetes' API server. A row that needs its controller manager and scheduler finds them in the same folder
     #[arg(long, value_name = "FILE", requires = "etcd")]
     kube_apiserver: Option<PathBuf>,
 
@@ -56,7 +56,7 @@ impl Bench {
 }
 
 async fn measure(row: &Row, side: &Side) -> Result<Vec<Figure>> {
-    let (mut server, client) = Server::start(side).await?;
+    let (mut server, client) = Server::start(side, row.cluster()).await?;
     let figures = row.measure(&server, &client).await;
     server.check_running()?;
     figures

@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use http::Method;
+use keelplane_object::value;
 use tempfile::TempDir;
 
 use super::client::Client;
@@ -25,6 +26,8 @@ pub(super) enum Side {
 
 /// A running side. Dropping it kills its processes and removes its data.
 pub(super) struct Server {
+    pub(super) simulates_nodes: bool,
+    pub(super) ready_after: Duration,
     /// Each with its log.
     processes: Vec<(Child, PathBuf)>,
     folder: TempDir,
@@ -40,16 +43,21 @@ impl Side {
 }
 
 impl Server {
-    /// Returns once the side is ready, with a client that may do anything.
-    pub(super) async fn start(side: &Side) -> Result<(Self, Client)> {
-        let mut server = Self { processes: Vec::new(), folder: TempDir::new()? };
+    /// Returns once the side is ready, with a client that may do anything. With a number of nodes, the
+    /// controllers run, and Keelplane simulates that many.
+    pub(super) async fn start(side: &Side, nodes: Option<u16>) -> Result<(Self, Client)> {
+        let simulates_nodes = matches!(side, Side::Keelplane { .. });
+        let mut server =
+            Self { simulates_nodes, ready_after: Duration::ZERO, processes: Vec::new(), folder: TempDir::new()? };
         let (address, token) = (free_address()?, uuid::Uuid::new_v4().to_string());
         fs::write(server.path("tokens.csv"), format!("{token},admin,1,system:masters\n"))?;
         let listen = format!("--bind-address={} --secure-port={}", address.ip(), address.port());
         let common = format!("{listen} --cert-dir=certs --token-auth-file=tokens.csv");
+        let began = Instant::now();
         let authority = match side {
             Side::Keelplane { binary } => {
-                server.spawn(binary, &format!("serve {common} --data-dir=data --controllers=none"))?;
+                let cluster = nodes.map_or("--controllers=none".into(), |nodes| format!("--simulated-nodes={nodes}"));
+                server.spawn(binary, &format!("serve {common} --data-dir=data {cluster}"))?;
                 server.path("certs/ca.crt")
             }
             Side::Kubernetes { apiserver, etcd } => {
@@ -57,15 +65,19 @@ impl Server {
                 server.path("certs/apiserver.crt")
             }
         };
-        let began = Instant::now();
-        loop {
+        let client = loop {
             server.check_running()?;
             match connect_if_ready(address, &authority, &token).await {
-                Ok(client) => return Ok((server, client)),
+                Ok(client) => break client,
                 Err(error) if began.elapsed() > START_PATIENCE => return Err(error.context("it never got ready")),
-                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+                Err(_) => tokio::time::sleep(began.elapsed() / 50).await,
             }
+        };
+        server.ready_after = began.elapsed();
+        if let (Side::Kubernetes { apiserver, .. }, Some(_)) = (side, nodes) {
+            server.spawn_controllers(apiserver, address, &token)?;
         }
+        Ok((server, client))
     }
 
     /// Fails, with the end of its log, if a process has exited.
@@ -94,16 +106,32 @@ impl Server {
         let (clients, peers) = (free_address()?, free_address()?);
         let urls = format!("--listen-client-urls=http://{clients} --advertise-client-urls=http://{clients}");
         self.spawn(etcd, &format!("{urls} --listen-peer-urls=http://{peers} --data-dir=data"))?;
-        let key = rcgen::KeyPair::generate()?;
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         fs::write(self.path("accounts.key"), key.serialize_pem())?;
         fs::write(self.path("accounts.pub"), key.public_key_pem())?;
         let flags = format!(
             "{common} --etcd-servers=http://{clients} --authorization-mode=RBAC \
+             --disable-admission-plugins=TaintNodesByCondition \
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --service-cluster-ip-range=127.100.0.0/16 \
              --service-account-issuer=https://kubernetes.default.svc \
              --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key"
         );
         self.spawn(apiserver, &flags)
+    }
+
+    /// With their rate limits lifted. Nodes have no kubelets, so nothing may judge their health.
+    fn spawn_controllers(&mut self, apiserver: &Path, address: SocketAddr, token: &str) -> Result<()> {
+        let kubeconfig = value!({
+            "current-context": "bench",
+            "clusters": [{"name": "bench", "cluster": {"server": format!("https://{address}"), "certificate-authority": "certs/apiserver.crt"}}],
+            "users": [{"name": "bench", "user": {"token": token}}],
+            "contexts": [{"name": "bench", "context": {"cluster": "bench", "user": "bench"}}],
+        });
+        fs::write(self.path("kubeconfig"), kubeconfig.to_string())?;
+        let common = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=100000 --kube-api-burst=100000";
+        self.spawn(&apiserver.with_file_name("kube-scheduler"), common)?;
+        let flags = format!("{common} --controllers=*,-node-lifecycle-controller --flex-volume-plugin-dir=flex");
+        self.spawn(&apiserver.with_file_name("kube-controller-manager"), &flags)
     }
 
     /// Starts a program in the folder. No flag has a space in it.

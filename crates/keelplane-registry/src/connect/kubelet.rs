@@ -7,6 +7,7 @@ use super::{Connection, port_number, read_related};
 use crate::{
     Api, Request, Result,
     outbound::{Destination, Identity, Target, Trust},
+    simulated,
 };
 
 /// The options of a log that a kubelet takes, under the same names.
@@ -69,7 +70,11 @@ pub(super) async fn locate(
         "" => return Err(Status::bad_request(format_args!("pod {} does not have a host assigned", pod.name()))),
         node => read_related(api, request, "nodes", "", node).await?,
     };
-    let mut destination = Kubelet::of(api, &node)?.destination();
+    let kubelet = Kubelet::of(api, &node)?;
+    if simulated::has(kubelet.host) {
+        return Err(Status::bad_request(format_args!("pod {} cannot be reached: {}", pod.name(), simulated::REFUSAL)));
+    }
+    let mut destination = kubelet.destination();
     if options["insecureSkipTLSVerifyBackend"].is_true() {
         destination.trust = Trust::Anyone;
     }

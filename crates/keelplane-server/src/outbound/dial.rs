@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use http::{Uri, uri::Scheme};
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::TokioIo;
-use keelplane_registry::outbound::Address;
+use keelplane_registry::{outbound::Address, simulated};
 use rustls::{ClientConfig, pki_types::ServerName};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
@@ -40,6 +40,9 @@ impl Dialer {
             Some(address) => (address.host.as_str(), address.port),
             None => (name, url.port_u16().unwrap_or(if is_tls { 443 } else { 80 })),
         };
+        if simulated::has(host) {
+            return Err(format!("cannot connect to the pod or node at {host}: {}", simulated::REFUSAL));
+        }
         let connect = async {
             let socket = TcpStream::connect((host, port)).await?;
             socket.set_nodelay(true)?;

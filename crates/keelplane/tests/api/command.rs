@@ -8,11 +8,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use keelplane_object::value;
+use keelplane_object::{Meta, Value, value};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::support::{CONFIGMAPS, Client};
+use crate::support::reconciled::{PODS, workload_spec};
+use crate::support::{CONFIGMAPS, Client, MERGE_PATCH};
 
 /// A folder that is the server's home, working and temporary directory. Its name needs quoting in a shell.
 struct Home(TempDir);
@@ -236,4 +237,42 @@ fn unusable_lists_of_admission_plugins_are_refused() {
     );
     let both = ["--enable-admission-plugins=LimitRanger", "--disable-admission-plugins=LimitRanger"];
     home.refuses(&both, "both enabled and disabled");
+}
+
+#[tokio::test]
+async fn a_rollout_that_is_killed_again_and_again_ends_with_just_its_pods() {
+    const REPLICAS: usize = 8;
+    let (home, apps) = (Home::new(), "/apis/apps/v1/namespaces/default");
+    let serve = || home.serve(&["--data-dir=data", "--simulated-nodes=2"]);
+    let mut server = serve();
+    let mut spec = workload_spec("web", "web:0");
+    spec.set("replicas", REPLICAS);
+    for name in ["web", "doomed"] {
+        let deployment = value!({"metadata": {"name": name}, "spec": &spec});
+        server.client.post(&format!("{apps}/deployments"), &deployment).await.expect(201);
+    }
+    for round in 1..=6 {
+        // Each round dies after another number of changes to pods.
+        let version = server.client.get(PODS).await.expect(200).resource_version().to_owned();
+        let mut pods = server.client.watch(&format!("{PODS}?watch=1&resourceVersion={version}")).await;
+        let template = workload_spec("web", &format!("web:{round}")).take("template");
+        let change = value!({"spec": {"template": template}});
+        server.client.patch(&format!("{apps}/deployments/web"), MERGE_PATCH, &change).await.expect(200);
+        if round == 4 {
+            server.client.delete(&format!("{apps}/deployments/doomed")).await.expect(200);
+        }
+        for _ in 0..round * 3 {
+            pods.event().await;
+        }
+        drop(server);
+        server = serve();
+    }
+    let is_final =
+        |pod: &Value| pod["spec"]["containers"].items()[0]["image"] == "web:6" && pod["status"]["phase"] == "Running";
+    server
+        .client
+        .until(PODS, |list| list["items"].items().len() == REPLICAS && list["items"].items().iter().all(is_final))
+        .await;
+    let is_webs = |set: &Value| set.controller().is_some_and(|owner| owner["name"] == "web");
+    server.client.until(&format!("{apps}/replicasets"), |list| list["items"].items().iter().all(is_webs)).await;
 }

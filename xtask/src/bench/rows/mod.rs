@@ -1,6 +1,8 @@
 //! What can be measured. A row is a file here with its flags and a `measure` function, and a variant of [`Row`].
 
 mod crd_memory;
+mod idle;
+mod rollout;
 
 use std::fmt;
 
@@ -13,6 +15,10 @@ use super::{client::Client, server::Server};
 pub(super) enum Row {
     /// Memory with many CRDs installed, each used once
     CrdMemory(crd_memory::CrdMemory),
+    /// Time to start, and memory at rest
+    Idle(idle::Idle),
+    /// Time for Deployments to get all their pods
+    Rollout(rollout::Rollout),
 }
 
 /// One result of a row.
@@ -23,10 +29,21 @@ pub(super) struct Figure {
 }
 
 impl Row {
+    /// The number of nodes, if the controllers are to run.
+    pub(super) fn cluster(&self) -> Option<u16> {
+        match self {
+            Self::CrdMemory(_) => None,
+            Self::Idle(row) => row.controllers.then_some(0),
+            Self::Rollout(row) => Some(row.nodes),
+        }
+    }
+
     /// Runs on a server that has just started.
     pub(super) async fn measure(&self, server: &Server, client: &Client) -> Result<Vec<Figure>> {
         match self {
             Self::CrdMemory(row) => row.measure(server, client).await,
+            Self::Idle(row) => row.measure(server).await,
+            Self::Rollout(row) => row.measure(server, client).await,
         }
     }
 }

@@ -12,5 +12,6 @@ mod quotas;
 mod replica_sets;
 mod scheduler;
 mod selection;
+mod simulation;
 mod stateful_sets;
 mod volumes;
