@@ -22,6 +22,17 @@ pub(crate) fn itself(resource: Resource) -> Source<Key> {
     Source::new(resource.collection, |record| [record.key()])
 }
 
+/// Maps a child to its controller, for an owner that adopts nothing.
+pub(crate) fn controlled(child: Resource, owner: Resource) -> Source<Key> {
+    Source::new(child.collection, move |record| {
+        let outline = Outline::of(record);
+        outline
+            .controller()
+            .filter(|found| found.kind == owner.kind)
+            .map(|found| Key::new(record.namespace(), &found.name))
+    })
+}
+
 /// Maps a child to its controller, and an orphan to every owner whose selector might adopt it.
 pub(crate) fn children(client: &Client, child: Resource, owner: Resource) -> Source<Key> {
     let client = client.clone();

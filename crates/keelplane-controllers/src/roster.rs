@@ -7,22 +7,30 @@ use tokio::task::JoinSet;
 
 use crate::{
     Config,
+    accounts::{DefaultAccounts, RootCa, TokenSecrets},
     client::{Client, Identity},
     collector::Collector,
+    cron_job::CronJobs,
     daemon_set::DaemonSets,
+    deployment::Deployments,
+    disruption::Disruptions,
+    endpoints::{Endpoints, Mirroring, Slices},
+    job::{FinishedJobs, Jobs, Strays},
     namespaces::{self, Namespaces},
     pod_collector::PodCollector,
+    quota::Quotas,
+    replica_set::ReplicaSets,
+    role_aggregation::RoleAggregation,
     runner::{self, Controller},
     scheduler::Scheduler,
     stateful_sets::StatefulSets,
     view::PodIndex,
-    volumes::{Binder, Protected, Protection},
+    volumes::{Binder, EphemeralClaims, Protected, Protection},
 };
 
 /// A controller's names, as kube-controller-manager has them today and had them once, and how it starts.
 type Row = (&'static [&'static str], fn(&mut Starter));
 
-/// In the order of their names. The blank lines keep the groups apart.
 const ROSTER: &[Row] = &[
     // Life cycle.
     (&["garbage-collector-controller", "garbagecollector"], |start| {
@@ -32,60 +40,57 @@ const ROSTER: &[Row] = &[
     (&["pod-garbage-collector-controller", "podgc"], |start| start.run("pod-garbage-collector", PodCollector::new)),
     // Accounts and roles.
     (&["clusterrole-aggregation-controller", "clusterrole-aggregation"], |start| {
-        start.run("clusterrole-aggregation-controller", crate::role_aggregation::RoleAggregation);
+        start.run("clusterrole-aggregation-controller", RoleAggregation);
     }),
     (&["root-ca-certificate-publisher-controller", "root-ca-cert-publisher"], |start| {
         let pem = &start.config.root_ca;
-        start.run("root-ca-cert-publisher", |client| crate::accounts::RootCa::new(client, pem));
+        start.run("root-ca-cert-publisher", |client| RootCa::new(client, pem));
     }),
     (&["serviceaccount-controller", "serviceaccount"], |start| {
-        start.run("service-account-controller", crate::accounts::DefaultAccounts);
+        start.run("service-account-controller", DefaultAccounts);
     }),
     (&["serviceaccount-token-controller", "serviceaccount-token"], |start| {
         let pem = &start.config.root_ca;
-        start.run_as(crate::accounts::TokenSecrets::identity(), |client| {
-            crate::accounts::TokenSecrets::new(client, pem)
-        });
+        start.run_as(TokenSecrets::identity(), |client| TokenSecrets::new(client, pem));
     }),
-    // Replicas.
+    // Workloads.
     (&["deployment-controller", "deployment"], |start| {
-        start.run("deployment-controller", crate::deployment::Deployments::new);
+        start.run("deployment-controller", Deployments::new);
     }),
     (&["replicaset-controller", "replicaset"], |start| {
-        start.run("replicaset-controller", crate::replica_set::ReplicaSets::new);
+        start.run("replicaset-controller", ReplicaSets::new);
     }),
     (&["replicationcontroller-controller", "replicationcontroller"], |start| {
-        start.run("replication-controller", crate::replica_set::ReplicaSets::replication_controllers);
+        start.run("replication-controller", ReplicaSets::replication_controllers);
     }),
-    // Ordered workloads.
     (&["statefulset-controller", "statefulset"], |start| start.run("statefulset-controller", StatefulSets::new)),
-    // Daemons.
     (&["daemonset-controller", "daemonset"], |start| start.run_as(DaemonSets::identity(), DaemonSets::new)),
     // Batch.
-    (&["cronjob-controller", "cronjob"], |start| start.run("cronjob-controller", crate::cron_job::CronJobs::new)),
+    (&["cronjob-controller", "cronjob"], |start| start.run("cronjob-controller", CronJobs::new)),
     (&["job-controller", "job"], |start| {
-        start.run("job-controller", crate::job::Jobs::new);
-        start.run("job-controller", crate::job::Strays::new);
+        start.run("job-controller", Jobs::new);
+        start.run("job-controller", Strays::new);
     }),
     (&["ttl-after-finished-controller", "ttl-after-finished"], |start| {
-        start.run("ttl-after-finished-controller", crate::job::FinishedJobs::new);
+        start.run("ttl-after-finished-controller", FinishedJobs::new);
     }),
     // Services.
-    (&["endpoints-controller", "endpoint"], |start| start.run("endpoint-controller", crate::endpoints::Endpoints::new)),
+    (&["endpoints-controller", "endpoint"], |start| start.run("endpoint-controller", Endpoints::new)),
     (&["endpointslice-controller", "endpointslice"], |start| {
-        start.run_as(crate::endpoints::Slices::identity(), crate::endpoints::Slices::new);
+        start.run_as(Slices::identity(), Slices::new);
     }),
     (&["endpointslice-mirroring-controller", "endpointslicemirroring"], |start| {
-        start.run_as(crate::endpoints::Mirroring::identity(), crate::endpoints::Mirroring);
+        start.run_as(Mirroring::identity(), Mirroring);
     }),
     // Policy.
     (&["disruption-controller", "disruption"], |start| {
-        start.run_as(crate::disruption::Disruptions::identity(), crate::disruption::Disruptions);
+        start.run_as(Disruptions::identity(), Disruptions);
     }),
-    (&["resourcequota-controller", "resourcequota"], |start| {
-        start.run("resourcequota-controller", crate::quota::Quotas)
-    }),
+    (&["resourcequota-controller", "resourcequota"], |start| start.run("resourcequota-controller", Quotas)),
     // Storage.
+    (&["ephemeral-volume-controller", "ephemeral-volume"], |start| {
+        start.run("ephemeral-volume-controller", EphemeralClaims)
+    }),
     (&["persistentvolume-binder-controller", "persistentvolume-binder"], |start| {
         start.run_as(Binder::identity(), Binder::new);
     }),
@@ -103,7 +108,8 @@ const ROSTER: &[Row] = &[
     (&["scheduler"], |start| start.run_as(Scheduler::identity(), Scheduler::new)),
 ];
 
-/// Controllers of kube-controller-manager that Keelplane does not have. They may be turned off, but not on.
+/// Controllers of kube-controller-manager that Keelplane lacks, or has among its own loops. A list may turn them off,
+/// to no effect, but not on.
 const ABSENT: &str = "\
     attachdetach persistentvolume-attach-detach-controller bootstrapsigner bootstrap-signer-controller \
     cloud-node-lifecycle cloud-node-lifecycle-controller csrapproving certificatesigningrequest-approving-controller \
@@ -111,7 +117,8 @@ const ABSENT: &str = "\
     horizontalpodautoscaling horizontal-pod-autoscaler-controller legacy-serviceaccount-token-cleaner-controller \
     nodeipam node-ipam-controller nodelifecycle node-lifecycle-controller persistentvolume-expander \
     persistentvolume-expander-controller resourceclaim-controller route node-route-controller service \
-    service-lb-controller taint-eviction-controller tokencleaner token-cleaner-controller ttl ttl-controller";
+    service-lb-controller taint-eviction-controller \
+    service-cidr-controller validatingadmissionpolicy-status-controller tokencleaner token-cleaner-controller ttl ttl-controller";
 
 /// Which controllers run, as in `all,-scheduler`. By default, none.
 #[derive(Clone, Debug, Default)]

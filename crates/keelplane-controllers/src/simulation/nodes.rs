@@ -76,8 +76,10 @@ impl Nodes {
         lease.metadata_mut().set("ownerReferences", vec![owner]);
         let spec = value!({"holderIdentity": name, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now.to_rfc3339_micro()});
         lease.set("spec", spec);
-        // An update of a Lease that does not exist creates it.
-        self.client.update(LEASES, lease).await?;
+        match lease.resource_version() {
+            "" => self.client.create(LEASES, lease).await?,
+            _ => self.client.update(LEASES, lease).await?,
+        };
         Ok(now + RENEWAL)
     }
 }

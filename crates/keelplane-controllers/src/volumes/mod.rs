@@ -7,6 +7,7 @@
 
 mod binder;
 mod claim;
+mod ephemeral;
 pub(crate) mod matching;
 mod protection;
 mod volume;
@@ -18,6 +19,7 @@ use keelplane_store::{Key, Record};
 
 pub(crate) use binder::Binder;
 pub(crate) use claim::{BIND_COMPLETED, SELECTED_NODE};
+pub(crate) use ephemeral::EphemeralClaims;
 pub(crate) use protection::{Protected, Protection};
 
 use crate::{

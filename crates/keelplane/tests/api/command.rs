@@ -130,7 +130,7 @@ async fn a_signal_ends_watches_and_leaves_nothing_behind() {
         let home = Home::new();
         let mut server = home.serve(&["--in-memory"]);
         assert_eq!(mode(server.kubeconfig.parent().unwrap()), 0o700);
-        let mut watch = server.client.watch(&format!("{CONFIGMAPS}?watch=1")).await;
+        let mut watch = server.client.watch(&format!("{CONFIGMAPS}?watch=1&labelSelector=none")).await;
         let _deaf = server.client.connect("h2").await.unwrap();
 
         server.process.signal(signal);
@@ -179,7 +179,8 @@ fn a_port_in_use_is_refused() {
 #[tokio::test]
 async fn a_data_directory_in_use_is_refused() {
     let home = Home::new();
-    let first = home.serve(&["--data-dir=data"]);
+    // With controllers, the first would still be writing.
+    let first = home.serve(&["--data-dir=data", "--controllers=none"]);
     home.refuses(&["--data-dir=data", "--cert-dir=other"], "in use by another server");
     first.client.get(CONFIGMAPS).await.expect(200);
 }

@@ -159,3 +159,18 @@ async fn storage_outlives_its_deletion_until_its_last_user_goes() {
         plane.until_gone(path).await;
     }
 }
+
+#[tokio::test]
+async fn an_ephemeral_volume_gets_a_claim_that_its_pod_owns() {
+    let plane = Plane::running("ephemeral-volume").await;
+    let spec = value!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let template = value!({"metadata": {"labels": {"use": "scratch"}}, "spec": spec});
+    let volume = value!({"name": "tmp", "ephemeral": {"volumeClaimTemplate": template}});
+    let spec = value!({"containers": [{"name": "main", "image": "app"}], "volumes": [volume]});
+    let pod = value!({"metadata": {"name": "build"}, "spec": spec});
+    let pod = plane.post("/api/v1/namespaces/default/pods", &pod).await.expect(201);
+    let path = "/api/v1/namespaces/default/persistentvolumeclaims/build-tmp";
+    let claim = plane.until(path, |claim| !claim.is_null()).await;
+    assert_eq!(claim.at("metadata.ownerReferences").items()[0]["uid"], pod["metadata"]["uid"]);
+    assert_eq!(*claim.at("metadata.labels.use"), "scratch");
+}
