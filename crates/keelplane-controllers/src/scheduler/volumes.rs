@@ -52,7 +52,8 @@ impl Volumes {
         for name in &pod.claims {
             let key = Key::new(pod.record.namespace(), name);
             let claim = get(CLAIMS, &key);
-            let is_named = spec["volumes"].items().iter().any(|it| it["persistentVolumeClaim"]["claimName"] == &**name);
+            let is_named =
+                spec["volumes"].items().iter().any(|it| it["persistentVolumeClaim"]["claimName"] == name.as_str());
             check(&claim, name, (!is_named).then_some(&pod.record))?;
             if claim["spec"]["accessModes"].texts().any(|mode| mode == "ReadWriteOncePod") {
                 volumes.exclusive.push(key.clone());

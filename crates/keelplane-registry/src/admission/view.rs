@@ -72,7 +72,7 @@ fn describe(attempt: &Attempt, matched: &Kind) -> Value {
         "subResource": &request.subresource,
         "userInfo": user_info(&request.user),
     });
-    described.make_map().retain(|_, value| value != "");
+    described.make_map().retain(|_, value| value.as_str() != Some(""));
     described
 }
 

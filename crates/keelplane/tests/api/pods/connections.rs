@@ -107,7 +107,7 @@ async fn a_log_can_be_read_over_a_websocket() {
 #[tokio::test]
 async fn a_kubelet_is_verified_and_its_refusal_becomes_a_status() {
     let kubelet = Peer::start(|_| ready(peer::text(400, "the container is waiting to start\n"))).await;
-    let stranger = file(&Peer::start(|_| ready(peer::text(200, ""))).await.ca_pem());
+    let stranger = file(Peer::start(|_| ready(peer::text(200, ""))).await.ca_pem());
     let plane = behind(&kubelet, ControlPlane::builder().kubelet_ca_file(stranger.path())).await;
 
     let untrusted = plane.get(&format!("{PODS}/till/log")).await.expect(500);
@@ -154,7 +154,7 @@ async fn a_proxy_passes_on_the_request_and_keeps_redirects_inside_itself() {
         ready(moved)
     })
     .await;
-    let plane = Plane::start_with(ControlPlane::builder().route_service("default/shop", &shop.address())).await;
+    let plane = Plane::start_with(ControlPlane::builder().route_service("default/shop", shop.address())).await;
     let service = value!({"metadata": {"name": "shop"}, "spec": {"ports": [{"name": "web", "port": 443}]}});
     plane.post("/api/v1/namespaces/default/services", &service).await.expect(201);
     let root = "/api/v1/namespaces/default/services/https:shop:web/proxy";
