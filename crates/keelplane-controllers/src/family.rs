@@ -143,16 +143,11 @@ impl Client {
 
     /// Like [`Self::claim_pods`], for ReplicaSets or revisions.
     pub(crate) async fn claim(&self, child: Resource, owner: &Value) -> Result<Vec<Arc<Record>>> {
-        let (selector, mut kept, mut strays, mut found) = (selector_of(owner)?, Vec::new(), Vec::new(), Vec::new());
-        for record in self.snapshot(child).range(Some(owner.namespace()), None) {
-            let is_selected = || selector.matches(|key| record.label(key));
-            match Outline::of(record).controller().map(|controller| controller.uid == owner.uid()) {
-                Some(true) if is_selected() => kept.push(record.clone()),
-                Some(true) => strays.push(record.clone()),
-                None if is_selected() => found.push(record.clone()),
-                _ => {}
-            }
-        }
+        let selector = selector_of(owner)?;
+        let is_selected = |record: &Arc<Record>| selector.matches(|key| record.label(key));
+        let [own, mut found] = [owner.uid(), ""].map(|uid| self.controlled_by(child, owner.namespace(), uid));
+        let (mut kept, strays): (Vec<_>, Vec<_>) = own.into_iter().partition(is_selected);
+        found.retain(is_selected);
         kept.extend(self.settle(child, owner, &strays, &found).await?);
         Ok(kept)
     }

@@ -2,7 +2,7 @@
 
 use std::{str::FromStr, sync::Arc};
 
-use keelplane_registry::{Api, Derived};
+use keelplane_registry::Api;
 use tokio::task::JoinSet;
 
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
     runner::{self, Controller},
     scheduler::Scheduler,
     stateful_sets::StatefulSets,
-    view::PodIndex,
+    view::Indexes,
     volumes::{Binder, EphemeralClaims, Protected, Protection},
 };
 
@@ -151,13 +151,13 @@ impl FromStr for Selection {
 pub(crate) struct Starter<'a> {
     pub config: &'a Config,
     api: &'a Api,
-    pods: Arc<Derived<PodIndex>>,
+    indexes: Arc<Indexes>,
     tasks: &'a mut JoinSet<()>,
 }
 
 impl<'a> Starter<'a> {
     pub(crate) fn new(api: &'a Api, config: &'a Config, tasks: &'a mut JoinSet<()>) -> Self {
-        Self { config, api, pods: Arc::new(Derived::new(PodIndex::default(), api.store())), tasks }
+        Self { config, api, indexes: Arc::new(Indexes::new(api.store())), tasks }
     }
 
     pub(crate) fn start_chosen(&mut self) {
@@ -172,7 +172,7 @@ impl<'a> Starter<'a> {
     }
 
     pub(crate) fn run_as<C: Controller>(&mut self, identity: Identity, make: impl FnOnce(Client) -> C) {
-        let controller = make(Client::new(self.api, &self.pods, identity));
+        let controller = make(Client::new(self.api, &self.indexes, identity));
         self.tasks.spawn(runner::run(self.api.clone(), controller));
     }
 }

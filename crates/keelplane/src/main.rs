@@ -6,6 +6,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// A write makes and frees hundreds of small values, on which the system's allocator spends a sixth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A Kubernetes control plane in one binary.
 #[derive(Parser)]
 #[command(version, args_override_self = true)]

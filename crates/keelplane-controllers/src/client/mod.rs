@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use keelplane_object::{Meta, Reason, Value, selector::LabelSelector, time::Time};
 use keelplane_patch::{Patch, PatchType};
-use keelplane_registry::{Api, DeleteOptions, Derived, Propagation, Request, Result, User, WriteOptions};
+use keelplane_registry::{Api, DeleteOptions, Propagation, Request, Result, User, WriteOptions};
 use keelplane_store::{Key, Record, Snapshot};
 
 pub(crate) use resources::*;
 pub(crate) use served::one_version_of_each;
 
-use crate::view::PodIndex;
+use crate::view::{Indexes, PodIndex};
 
 /// Who a controller is to admission, to managedFields and in its Events.
 pub(crate) struct Identity {
@@ -38,18 +38,18 @@ pub(crate) struct Client {
     pub api: Api,
     pub options: WriteOptions,
     user: Arc<User>,
-    pods: Arc<Derived<PodIndex>>,
+    indexes: Arc<Indexes>,
     recorder: Arc<events::Recorder>,
 }
 
 /// Reading.
 impl Client {
-    pub(crate) fn new(api: &Api, pods: &Arc<Derived<PodIndex>>, identity: Identity) -> Self {
+    pub(crate) fn new(api: &Api, indexes: &Arc<Indexes>, identity: Identity) -> Self {
         Self {
             api: api.clone(),
             options: WriteOptions::by(identity.manager),
             user: Arc::new(identity.user),
-            pods: pods.clone(),
+            indexes: indexes.clone(),
             recorder: Arc::new(events::Recorder::new(identity.component)),
         }
     }
@@ -60,7 +60,12 @@ impl Client {
 
     /// All pods as they are now. Do not hold it across an `await`: take what is needed.
     pub(crate) fn pods(&self) -> Arc<PodIndex> {
-        self.pods.get()
+        self.indexes.pods.get()
+    }
+
+    /// The ReplicaSets or revisions of a namespace whose controller has this UID, or for "" those that have none.
+    pub(crate) fn controlled_by(&self, resource: Resource, namespace: &str, uid: &str) -> Vec<Arc<Record>> {
+        self.indexes.families.get().controlled_by(resource, namespace, uid)
     }
 
     pub(crate) fn record(&self, resource: Resource, key: &Key) -> Option<Arc<Record>> {

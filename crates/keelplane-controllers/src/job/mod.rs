@@ -88,7 +88,7 @@ impl Controller for Jobs {
         let pods: Vec<_> = self.client.claim_pods(&job, |_| true).await?.into_iter().map(Attempt::of).collect();
         let plan = plan::plan(&job, &pods, self.client.now());
         let next = plan.wake.map_or(Next::OnChange, Next::At);
-        self.carry_out(&job, plan).await.map(|()| next)
+        next.despite(self.carry_out(&job, plan).await.err())
     }
 }
 

@@ -8,7 +8,7 @@ mod remains;
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use keelplane_object::{Status, Text, Value};
+use keelplane_object::{Meta, Status, Text, Value};
 use keelplane_registry::{Api, Definition, DeleteOptions, Propagation, Resource, Result, aggregation::ApiServices};
 use keelplane_store::{Key, Record};
 
@@ -62,7 +62,7 @@ impl Controller for Namespaces {
             return Ok(Next::OnChange);
         };
         let now = client.now();
-        let remains = self.empty(name).await;
+        let remains = self.empty(&namespace).await;
 
         let mut status = namespace["status"].clone();
         remains.report(&mut status, now);
@@ -88,35 +88,49 @@ impl Controller for Namespaces {
 
 impl Namespaces {
     /// Deletes all that may be deleted now, and counts what is left.
-    async fn empty(&self, namespace: &str) -> Remains {
-        let mut remains = Remains::default();
+    async fn empty(&self, doomed: &Value) -> Remains {
+        let (namespace, mut remains) = (doomed.name(), Remains::default());
         let resources = namespaced_resources(&self.0.api).into_iter();
         let (pods, others): (Vec<_>, Vec<_>) = resources.partition(|(collection, _)| collection == PODS.collection);
         for (_, resource) in &pods {
-            self.delete_all(resource, namespace, &mut remains).await;
+            self.delete_all(resource, doomed, &mut remains).await;
         }
         remains.awaits_pods = self.0.snapshot(PODS).range(Some(namespace), None).next().is_some();
         if remains.awaits_pods {
             return remains;
         }
         for (_, resource) in &others {
-            self.delete_all(resource, namespace, &mut remains).await;
+            self.delete_all(resource, doomed, &mut remains).await;
             for record in resource.objects.snapshot().range(Some(namespace), None) {
                 remains.count(&resource.kind.resource, Outline::of(record).finalizers.iter().map(Text::as_str));
             }
         }
-        extensions::empty(&self.0.api, namespace, &mut remains).await;
+        if self.still_exists(doomed) {
+            extensions::empty(&self.0.api, namespace, &mut remains).await;
+        }
         remains
     }
 
+    /// During a slow pass, someone may have cleared its finalizers and made another namespace of that name.
+    fn still_exists(&self, namespace: &Value) -> bool {
+        self.0.record(NAMESPACES, &Key::new("", namespace.name())).is_some_and(|now| now.uid() == namespace.uid())
+    }
+
     /// Tries all of them, and notes the first failure.
-    async fn delete_all(&self, resource: &Arc<Resource>, namespace: &str, remains: &mut Remains) {
-        let options = &DeleteOptions { propagation: Some(Propagation::Background), ..DeleteOptions::default() };
+    async fn delete_all(&self, resource: &Arc<Resource>, namespace: &Value, remains: &mut Remains) {
         let snapshot = resource.objects.snapshot();
-        let keys: Vec<Key> =
-            snapshot.range(Some(namespace), None).filter(|it| needs_deleting(it)).map(|it| it.key()).collect();
-        let delete = |key: Key| async move {
-            unless_gone(self.0.api.delete(&self.0.request_for(resource.clone(), &key), options).await)
+        if !self.still_exists(namespace) {
+            return;
+        }
+        let contents = snapshot.range(Some(namespace.name()), None).filter(|it| needs_deleting(it));
+        let keys: Vec<(Key, Text)> = contents.map(|it| (it.key(), it.uid().into())).collect();
+        let delete = |(key, uid): (Key, Text)| async move {
+            let options = DeleteOptions {
+                uid: Some(uid),
+                propagation: Some(Propagation::Background),
+                ..DeleteOptions::default()
+            };
+            unless_gone(self.0.api.delete(&self.0.request_for(resource.clone(), &key), &options).await)
         };
         let outcomes: Vec<_> = stream::iter(keys).map(delete).buffered(DELETIONS_IN_FLIGHT).collect().await;
         remains.failures.extend(outcomes.into_iter().find_map(Result::err).map(|status| status.message));

@@ -1,20 +1,19 @@
 use std::sync::Arc;
 
 use keelplane_object::value;
-use keelplane_registry::Derived;
 use keelplane_store::{Stamp, Store};
 
 use super::*;
 use crate::{
     client::{Identity, SERVICE_ACCOUNTS},
-    view::PodIndex,
+    view::Indexes,
 };
 
 #[tokio::test]
 async fn pods_go_once_their_node_has_been_missing_for_the_whole_quarantine() {
     let api = Api::start(Store::in_memory(Default::default()), Default::default()).await.unwrap();
-    let pods = Arc::new(Derived::new(PodIndex::default(), api.store()));
-    let client = Client::new(&api, &pods, Identity::of_account("pod-garbage-collector"));
+    let indexes = Arc::new(Indexes::new(api.store()));
+    let client = Client::new(&api, &indexes, Identity::of_account("pod-garbage-collector"));
     client.create(SERVICE_ACCOUNTS, value!({"metadata": {"namespace": "default", "name": "default"}})).await.unwrap();
     let pod = value!({
         "metadata": {"namespace": "default", "name": "web", "finalizers": ["test.io/hold"]},

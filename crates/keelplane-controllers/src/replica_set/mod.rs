@@ -42,7 +42,7 @@ impl Controller for ReplicaSets {
         // Counted afresh, so that one write reports the new generation and what was done about it.
         let (status, next) = status::of(&set, &self.active_pods(&set), failure.as_ref(), self.client.now());
         self.client.set_status(self.resource, &set, status).await?;
-        failure.map_or(Ok(next), |failure| Err(failure.cause))
+        next.despite(failure.map(|failure| failure.cause))
     }
 }
 

@@ -56,6 +56,22 @@ pub(crate) enum Next {
     OnChange,
     /// By the plane's clock.
     At(Time),
+    /// After a failure: with backoff, but no later than this.
+    RetryBy(Time),
+}
+
+impl Next {
+    /// The result of a reconcile of which a part may have failed. The failure's backoff does not put off a deadline.
+    pub(crate) fn despite(self, failure: Option<Status>) -> Result<Self> {
+        match (failure, self) {
+            (None, _) => Ok(self),
+            (Some(status), Self::At(due)) => {
+                tracing::info!(cause = status.message, "a controller will try again");
+                Ok(Self::RetryBy(due))
+            }
+            (Some(status), _) => Err(status),
+        }
+    }
 }
 
 /// Runs a controller until the future is dropped or the store is closed.
@@ -88,8 +104,9 @@ pub(crate) async fn run<C: Controller>(api: Api, controller: C) {
                 Err(WatchError::Closed) => return,
             },
             Some(ended) = running.join_next() => match ended {
+                Ok((key, Some(Next::RetryBy(due)))) => queue.fail(key, clock.now(), Some(due)),
                 Ok((key, Some(next))) => queue.succeed(key, next),
-                Ok((key, None)) => queue.fail(key, clock.now()),
+                Ok((key, None)) => queue.fail(key, clock.now(), None),
                 // Only a runtime that is shutting down cancels them.
                 Err(_) => return,
             },

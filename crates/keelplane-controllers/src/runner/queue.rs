@@ -73,18 +73,18 @@ impl<K: Clone + Hash + Ord> Queue<K> {
     pub(super) fn succeed(&mut self, key: K, next: Next) {
         match (self.entries.remove(&key).map(|entry| entry.state), next) {
             (Some(State::Running { is_outdated: true }), _) => self.enter(key, State::Ready, 0),
-            (_, Next::At(due)) => self.enter(key, State::Sleeping(due), 0),
+            (_, Next::At(due) | Next::RetryBy(due)) => self.enter(key, State::Sleeping(due), 0),
             (_, Next::OnChange) if self.entries.is_empty() => *self = Self::default(),
             (_, Next::OnChange) => {}
         }
     }
 
-    pub(super) fn fail(&mut self, key: K, now: Time) {
+    pub(super) fn fail(&mut self, key: K, now: Time, deadline: Option<Time>) {
         let Some(Entry { state, failures }) = self.entries.remove(&key) else { return };
         let backoff = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(failures)).min(MAX_BACKOFF);
         let state = match state {
             State::Running { is_outdated: true } => State::Ready,
-            _ => State::Sleeping(now + backoff),
+            _ => State::Sleeping(deadline.filter(|&due| now < due && due < now + backoff).unwrap_or(now + backoff)),
         };
         self.enter(key, state, failures.saturating_add(1));
     }

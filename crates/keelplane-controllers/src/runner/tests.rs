@@ -33,7 +33,7 @@ fn backoff_doubles_to_a_limit_and_a_success_resets_it() {
     let (mut queue, mut now) = (Queue::default(), Time::from_unix(0, 0));
     let mut fail = |queue: &mut Queue<char>| {
         assert_eq!(drain(queue), "a");
-        queue.fail('a', now);
+        queue.fail('a', now, None);
         queue.wake(now);
         assert_eq!(drain(queue), "");
         let pause = queue.next_due().unwrap().since(now);
@@ -141,4 +141,15 @@ async fn a_runner_that_falls_behind_the_history_starts_over() {
     .await;
     assert!(bench.api.store().collection("configmaps").snapshot_at(seen).is_err());
     bench.await_report("missed").await;
+}
+
+#[test]
+fn a_backoff_does_not_put_off_a_deadline() {
+    let (mut queue, now, deadline) = (Queue::default(), Time::from_unix(0, 0), Time::from_unix(1, 0));
+    for _ in 0..20 {
+        queue.extend(vec!['a']);
+        assert_eq!(queue.start(), Some('a'));
+        queue.fail('a', now, Some(deadline));
+    }
+    assert_eq!(queue.next_due(), Some(deadline));
 }

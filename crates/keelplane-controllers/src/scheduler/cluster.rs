@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{client::NODES, view::Pod};
 
-/// The groups that stay counted. Any other costs one pass over the pods.
+/// The groups that stay counted, or two for each controller of pods if that is more. Any other costs one pass over the pods.
 const MAX_COUNTED_GROUPS: usize = 256;
 
 #[derive(Default)]
@@ -162,7 +162,7 @@ impl Cluster {
         let mut nodes = Tally::default();
         let members = self.residents.values().filter(|each| group.includes(&each.pod, &self.namespaces));
         members.for_each(|member| nodes.add(&member.node, 1));
-        self.counted.truncate(MAX_COUNTED_GROUPS - 1);
+        self.counted.truncate(MAX_COUNTED_GROUPS.max(2 * self.families.len()) - 1);
         self.counted.push_front((group.clone(), nodes.clone()));
         nodes
     }

@@ -2,7 +2,7 @@
 //!
 //! The unit of work is a node, so that two of its pods are never given addresses at once.
 
-use std::{collections::HashSet, net::Ipv4Addr, sync::OnceLock};
+use std::net::Ipv4Addr;
 
 use futures_util::future::join_all;
 use keelplane_object::{Meta, time::Time};
@@ -19,9 +19,6 @@ use crate::{
 pub(super) struct Kubelet {
     pub client: Client,
 }
-
-/// Set on a revision of a pod that needs no write, until the time given or for good. It saves parsing that again.
-type Settled = OnceLock<Option<Time>>;
 
 impl Controller for Kubelet {
     const NAME: &str = "simulated-kubelet";
@@ -40,23 +37,22 @@ impl Controller for Kubelet {
         if !self.client.record(NODES, &Key::new("", &name)).is_some_and(|node| is_ours(&node)) {
             return Ok(Next::OnChange);
         }
-        let pods: Vec<Pod> = self.client.pods().on_node(&name).cloned().collect();
-        let address_of = |pod: &Pod| pod.record.field("status.podIP")?.parse::<Ipv4Addr>().ok();
-        let taken: HashSet<_> = pods.iter().filter(|pod| !pod.is_finished()).filter_map(address_of).collect();
-        let all = (NODE_HOST + 1..u8::MAX).map(|host| simulated::address(number, host));
-        let mut free = all.filter(|address| !taken.contains(address));
-
-        let (mut dues, mut visits) = (Vec::new(), Vec::new());
-        for pod in &pods {
-            match pod.record.view(Settled::new).get() {
+        let (mut dues, mut unsettled, mut taken) = (Vec::new(), Vec::new(), Vec::new());
+        for pod in self.client.pods().on_node(&name) {
+            taken.extend(pod.ipv4.filter(|_| !pod.is_finished()));
+            match pod.settled.get() {
                 Some(&due) if due.is_none_or(|due| now < due) => dues.extend(due),
-                _ => visits.push(self.visit(pod, number, address_of(pod).or_else(|| free.next()), now)),
+                _ => unsettled.push(pod.clone()),
             }
         }
-        for outcome in join_all(visits).await {
-            dues.extend(outcome?);
-        }
-        Ok(dues.into_iter().min().map_or(Next::OnChange, Next::At))
+        let all = (NODE_HOST + 1..u8::MAX).map(|host| simulated::address(number, host));
+        let mut free = all.filter(|address| !taken.contains(address));
+        let visits: Vec<_> =
+            unsettled.iter().map(|pod| self.visit(pod, number, pod.ipv4.or_else(|| free.next()), now)).collect();
+        let outcomes = join_all(visits).await;
+        dues.extend(outcomes.iter().flatten().flatten());
+        let failure = outcomes.into_iter().find_map(Result::err);
+        dues.into_iter().min().map_or(Next::OnChange, Next::At).despite(failure)
     }
 }
 
@@ -80,7 +76,7 @@ impl Kubelet {
         } else if report.status != object["status"] {
             self.client.set_status(PODS, &object, report.status).await?;
         } else if address.is_some() {
-            pod.record.view(Settled::new).get_or_init(|| report.due);
+            pod.settled.get_or_init(|| report.due);
         }
         Ok(report.due)
     }

@@ -3,13 +3,29 @@
 //! A view lives on its record, and goes when the record does. Sources and loops over pods read views. Only the one
 //! object that a reconcile is about is parsed whole.
 
+mod families;
 mod outline;
 mod pod;
 
+pub(crate) use families::Families;
 pub(crate) use outline::{Outline, Owner};
 pub(crate) use pod::{Phase, Pod, PodIndex};
 
 use keelplane_object::{Value, time::Time};
+use keelplane_registry::Derived;
+use keelplane_store::Store;
+
+/// The indexes that a plane's controllers share. None is built until it is asked for.
+pub(crate) struct Indexes {
+    pub pods: Derived<PodIndex>,
+    pub families: Derived<Families>,
+}
+
+impl Indexes {
+    pub(crate) fn new(store: &Store) -> Self {
+        Self { pods: Derived::new(PodIndex::default(), store), families: Derived::new(Families::default(), store) }
+    }
+}
 
 /// The time that a field holds, if any.
 pub(crate) fn time(field: &Value) -> Option<Time> {

@@ -1,6 +1,10 @@
 //! Pods, and the index that finds them by their controller, their node or a claim.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    net::Ipv4Addr,
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
 
 use imbl::{HashMap, OrdMap};
 use keelplane_kinds::pod;
@@ -37,6 +41,9 @@ pub(crate) struct Facts {
     pub claims: Box<[Text]>,
     /// Since when its `DisruptionTarget` condition has held.
     pub disruption_announced: Option<Time>,
+    pub ipv4: Option<Ipv4Addr>,
+    /// Set once a simulated node has found that it needs no write, until the time given or for good.
+    pub settled: OnceLock<Option<Time>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +77,8 @@ impl Pod {
                 restarts: statuses.iter().map(|status| status["restartCount"].int()).max().unwrap_or(0),
                 disruption_announced: (target["status"] == "True")
                     .then(|| time(&target["lastTransitionTime"]).unwrap_or(Time::ZERO)),
+                ipv4: pod["status"]["podIP"].text().parse().ok(),
+                settled: OnceLock::new(),
                 deletion_cost: pod.annotation(DELETION_COST).and_then(|cost| cost.parse().ok()).unwrap_or(0),
             }
         })

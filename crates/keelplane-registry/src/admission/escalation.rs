@@ -11,6 +11,7 @@ use crate::{
 
 /// Rules multiply their lists, so a small role could otherwise take hours to check.
 const MAX_RIGHTS: usize = 100_000;
+const MAX_COMPARISONS: usize = 100_000_000;
 const MAX_RIGHTS_SHOWN: usize = 20;
 
 /// All that bears on what an object grants. Labels decide which roles are aggregated.
@@ -73,12 +74,13 @@ fn may(attempt: &Attempt, verb: &str, resource: &str, name: &str) -> bool {
 
 /// Refuses `object` unless its writer holds all of `rules` where it would apply.
 fn check_held(attempt: &Attempt, object: &Value, rules: &[Rule]) -> Result<()> {
-    if rules.iter().map(Rule::size).fold(0, usize::saturating_add) > MAX_RIGHTS {
-        let why = format_args!("the role spells out over {MAX_RIGHTS} rights, too many to compare with the user's own");
-        return Err(attempt.forbidden(object, why));
-    }
     let (user, policy) = (&attempt.request.user, attempt.api.policy());
     let held = policy.rules(user, object.namespace());
+    let rights = rules.iter().map(Rule::size).fold(0, usize::saturating_add);
+    if rights > MAX_RIGHTS || rights.saturating_mul(held.iter().map(|rule| rule.length()).sum()) > MAX_COMPARISONS {
+        let why = format_args!("the role spells out {rights} rights, too many to compare with the user's own");
+        return Err(attempt.forbidden(object, why));
+    }
     let missing: Vec<_> = uncovered(rules, &held).take(MAX_RIGHTS_SHOWN).map(|right| right.to_string()).collect();
     if missing.is_empty() {
         return Ok(());

@@ -59,7 +59,12 @@ impl Rule {
     /// How many single rights it spells out, and so how much [`uncovered`] has to check.
     pub(crate) fn size(&self) -> usize {
         let targets = self.groups.len().saturating_mul(self.resources.len()).saturating_mul(self.names.len().max(1));
-        targets.saturating_add(self.urls.len()).saturating_mul(self.verbs.len())
+        targets.saturating_add(self.urls.len()).saturating_mul(self.verbs.len().max(1))
+    }
+
+    /// How many entries it has, and so how many comparisons it can take to check one right against it.
+    pub(crate) fn length(&self) -> usize {
+        [&self.verbs, &self.groups, &self.resources, &self.names, &self.urls].map(|list| list.len()).iter().sum()
     }
 
     fn allows_url(&self, verb: &str, path: &str) -> bool {

@@ -40,6 +40,9 @@ impl Dialer {
             Some(address) => (address.host.as_str(), address.port),
             None => (name, url.port_u16().unwrap_or(if is_tls { 443 } else { 80 })),
         };
+        // The resolver would read `0177.0.0.1` as octal, and so reach another address than the one that was checked.
+        let plain = keelplane_object::ip::parse(host).map(|address| address.to_string());
+        let host = plain.as_deref().unwrap_or(host);
         if simulated::has(host) {
             return Err(format!("cannot connect to the pod or node at {host}: {}", simulated::REFUSAL));
         }

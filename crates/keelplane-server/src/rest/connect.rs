@@ -155,7 +155,8 @@ fn is_upgrade(head: &Head) -> bool {
 fn readdress(head: &Head, path: &str, body: Incoming) -> Result<http::Request<Incoming>, Status> {
     let mut parts = head.parts.clone();
     parts.uri = Uri::try_from(path).map_err(Status::bad_request)?;
-    parts.headers.remove(header::AUTHORIZATION);
+    let claims = head.headers.keys().filter(|name| name.as_str().starts_with("x-remote-"));
+    claims.chain([&header::AUTHORIZATION]).for_each(|name| _ = parts.headers.remove(name));
     Ok(http::Request::from_parts(parts, body))
 }
 

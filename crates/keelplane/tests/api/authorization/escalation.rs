@@ -60,6 +60,8 @@ async fn a_role_too_large_to_compare_is_refused() {
     let plane = Plane::start().await;
     plane.grant("default", "author", [rule("create", "*", "")]).await;
     let words: String = (0..400).map(|number| format!("w{number} ")).collect();
-    let refusal = plane.post(&rbac("default", "roles"), &role(rule("create", &words, &words))).user("alice").await;
-    assert!(refusal.expect(403)["message"].text().contains("too many to compare"));
+    for verbs in ["create", ""] {
+        let refusal = plane.post(&rbac("default", "roles"), &role(rule(verbs, &words, &words))).user("alice").await;
+        assert!(refusal.expect(403)["message"].text().contains("too many to compare"));
+    }
 }
