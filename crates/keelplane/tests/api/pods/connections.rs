@@ -162,9 +162,10 @@ async fn a_proxy_passes_on_the_request_and_keeps_redirects_inside_itself() {
     let bare = plane.get(&format!("{root}?a=b")).await;
     assert_eq!((bare.code, bare.header("location")), (301, &*format!("{root}/?a=b")));
 
-    let answer = plane.put(&format!("{root}/red%20kites/?a=b"), &value!([1])).await;
+    let answer = plane.put(&format!("{root}/red%20kites/?a=b"), &value!([1])).header("x-remote-user", "boss").await;
     assert_eq!((answer.code, answer.header("location")), (302, &*format!("{root}/till?open")));
     let [seen] = &shop.seen()[..] else { panic!("expected one request") };
     assert!(seen.uri.to_string().ends_with("/red%20kites/?a=b"), "{}", seen.uri);
     assert_eq!((seen.method.as_str(), seen.json(), seen.header("authorization")), ("PUT", value!([1]), ""));
+    assert_eq!(seen.header("x-remote-user"), "");
 }
