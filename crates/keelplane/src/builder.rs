@@ -19,6 +19,7 @@ use keelplane_server::{
 use keelplane_store::Store;
 
 use crate::error::{Cause, Error};
+use crate::manifests;
 use crate::outbound::{self, KeyFiles, ProxyClient};
 use crate::plane::{ControlPlane, Storage};
 
@@ -46,6 +47,7 @@ pub struct Builder {
     outbound: outbound::Settings,
     controller_names: String,
     controllers: keelplane_controllers::Config,
+    pub(crate) manifests: Vec<manifests::Source>,
 }
 
 impl Builder {
@@ -71,6 +73,7 @@ impl Builder {
             outbound: outbound::Settings::default(),
             controller_names: String::new(),
             controllers: keelplane_controllers::Config::default(),
+            manifests: Vec::new(),
         }
     }
 
@@ -238,6 +241,7 @@ impl Builder {
     async fn assemble(self) -> Result<ControlPlane, Cause> {
         // Nothing is written until the settings are read, the port is taken and the data directory is locked.
         let admission = self.admission()?;
+        let manifests = manifests::read(&self.manifests)?;
         let selection = self.controller_names.parse().map_err(Cause::Controllers)?;
         let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
         let authority = Authority::load(cert_dir)?;
@@ -278,6 +282,7 @@ impl Builder {
         let controllers =
             keelplane_controllers::Config { selection, root_ca: authority.pem().into(), ..self.controllers };
         let upkeep = keelplane_controllers::start(&api, controllers);
+        manifests::apply(&api, manifests).await?;
         let server = Server::start(listener, &authority, authenticator, api, client)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
     }

@@ -40,6 +40,8 @@ pub(crate) enum Cause {
     KeyPair(PathBuf, PathBuf, &'static str),
     #[error("kubelet CA file {0} {1}")]
     KubeletCa(PathBuf, &'static str),
+    #[error("{0}: {1}")]
+    Manifest(String, String),
     #[error("the route {0:?}: {1}")]
     Route(String, &'static str),
     #[error("the range of cluster IPs: {0}")]

@@ -15,6 +15,7 @@
 
 mod builder;
 mod error;
+mod manifests;
 mod outbound;
 mod plane;
 

@@ -15,15 +15,20 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(version, args_override_self = true)]
 enum Command {
     /// Start a control plane, and print the line that points kubectl at it
-    Serve(cli::flags::Serve),
+    Serve(Box<cli::flags::Serve>),
+    /// Run a command with KUBECONFIG set to a control plane that lasts as long as it does
+    Run(Box<cli::run::Run>),
 }
 
 fn main() -> ExitCode {
-    let Command::Serve(flags) = Command::parse();
     // A log that nobody reads any more must not take the server with it, so errors in writing it are not reported.
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
-    match cli::serve::run(&flags) {
-        Ok(()) => ExitCode::SUCCESS,
+    let outcome = match Command::parse() {
+        Command::Serve(flags) => cli::serve::run(&flags).map(|()| ExitCode::SUCCESS),
+        Command::Run(flags) => cli::run::run(*flags),
+    };
+    match outcome {
+        Ok(code) => code,
         Err(error) => {
             eprintln!("keelplane: {error:#}");
             ExitCode::FAILURE

@@ -34,6 +34,10 @@ pub(crate) struct Serve {
     #[arg(long, conflicts_with = "data_dir")]
     pub(super) in_memory: bool,
 
+    /// Start with the objects in this file or folder of manifests; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub(super) apply: Vec<PathBuf>,
+
     /// Where the CA and admin.kubeconfig are kept [default: the data directory, or a temporary folder]
     #[arg(long, value_name = "DIR")]
     pub(super) cert_dir: Option<PathBuf>,

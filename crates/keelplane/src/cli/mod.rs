@@ -8,6 +8,7 @@ mod front_proxy;
 mod kubelet;
 mod network;
 mod outbound;
+pub(crate) mod run;
 pub(crate) mod serve;
 mod service_accounts;
 mod syntax;

@@ -17,8 +17,12 @@ use super::syntax::shell_word;
 
 pub(crate) fn run(flags: &Serve) -> Result<()> {
     raise_open_file_limit();
+    block_on(serve(flags))
+}
+
+pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
-    let outcome = runtime.block_on(serve(flags));
+    let outcome = runtime.block_on(work);
     // The store is closed by now, and a request that is still computing must not delay the exit.
     runtime.shutdown_background();
     outcome
@@ -28,16 +32,8 @@ async fn serve(flags: &Serve) -> Result<()> {
     // First, so that a signal during the start also ends in a clean exit.
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
-    let scratch = (flags.in_memory && flags.cert_dir.is_none()).then(private_folder).transpose()?;
-    let mut builder = configure(flags)?;
-    if let Some(folder) = &scratch {
-        builder = builder.cert_dir(folder.path());
-    }
-    let plane = builder.start().await?;
+    let (plane, _scratch) = start(flags).await?;
     announce(&plane)?;
-    if !flags.inert.0.is_empty() {
-        tracing::warn!("these flags have no effect: --{}", flags.inert.0.join(", --"));
-    }
 
     tokio::select! {
         _ = terminate.recv() => {}
@@ -45,6 +41,20 @@ async fn serve(flags: &Serve) -> Result<()> {
     }
     plane.shutdown().await;
     Ok(())
+}
+
+/// The plane, and the temporary folder of its kubeconfig if the flags give it no other.
+pub(super) async fn start(flags: &Serve) -> Result<(ControlPlane, Option<TempDir>)> {
+    let scratch = (flags.in_memory && flags.cert_dir.is_none()).then(private_folder).transpose()?;
+    let mut builder = configure(flags)?;
+    if let Some(folder) = &scratch {
+        builder = builder.cert_dir(folder.path());
+    }
+    let plane = builder.start().await?;
+    if !flags.inert.0.is_empty() {
+        tracing::warn!("these flags have no effect: --{}", flags.inert.0.join(", --"));
+    }
+    Ok((plane, scratch))
 }
 
 fn configure(flags: &Serve) -> Result<Builder> {
@@ -61,6 +71,7 @@ fn configure(flags: &Serve) -> Result<Builder> {
     builder = flags.network.configure(builder);
     builder = flags.outbound.configure(builder);
     builder = flags.kubelet.configure(builder);
+    builder = flags.apply.iter().fold(builder, Builder::apply_path);
     if !flags.in_memory {
         builder = builder.data_dir(flags.data_dir.clone().map_or_else(default_data_dir, Ok)?);
     }
@@ -96,7 +107,7 @@ fn private_folder() -> Result<TempDir> {
 }
 
 /// The usual soft limit of 1,024 is far below the connections that a cluster brings.
-fn raise_open_file_limit() {
+pub(super) fn raise_open_file_limit() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
         tracing::debug!(%error, "cannot raise the limit on open files");

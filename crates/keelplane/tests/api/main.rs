@@ -18,6 +18,7 @@ mod discovery;
 mod kinds;
 mod library;
 mod lists;
+mod manifests;
 mod openapi;
 mod outbound;
 mod pods;

@@ -1,0 +1,51 @@
+//! Splits a YAML stream into documents. That takes no parser: `---` and `...` at the start of a line are markers
+//! wherever they stand, even inside a scalar.
+
+use keelplane_object::json::Parsed;
+use keelplane_object::yaml::{self, SyntaxError};
+
+pub(super) struct Document<'a> {
+    /// With the comments and directives that lead up to it.
+    text: &'a str,
+    lines_before: usize,
+}
+
+impl Document<'_> {
+    pub(super) fn first_line(&self) -> usize {
+        self.lines_before + 1
+    }
+
+    /// A document that fails is read again at its own height, so that the error counts lines as the file does.
+    pub(super) fn parse(&self) -> Result<Parsed, SyntaxError> {
+        let in_place = || "\n".repeat(self.lines_before) + self.text;
+        yaml::parse(self.text.as_bytes()).or_else(|_| yaml::parse(in_place().as_bytes()))
+    }
+}
+
+pub(super) fn split(stream: &str) -> Vec<Document<'_>> {
+    let mut documents = Vec::new();
+    let (mut start, mut end, mut lines_before, mut has_begun) = (0, 0, 0, false);
+    for (index, line) in stream.split_inclusive('\n').enumerate() {
+        if has_begun && is_marker(line, "---") {
+            documents.push(Document { text: &stream[start..end], lines_before });
+            (start, lines_before) = (end, index);
+        }
+        end += line.len();
+        if is_marker(line, "...") {
+            documents.extend(has_begun.then(|| Document { text: &stream[start..end], lines_before }));
+            (start, lines_before, has_begun) = (end, index + 1, false);
+        } else {
+            has_begun |= !is_preamble(line);
+        }
+    }
+    documents.extend(has_begun.then(|| Document { text: &stream[start..], lines_before }));
+    documents
+}
+
+fn is_marker(line: &str, marker: &str) -> bool {
+    line.strip_prefix(marker).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\r', '\n']))
+}
+
+fn is_preamble(line: &str) -> bool {
+    line.starts_with('%') || matches!(line.trim_start().chars().next(), None | Some('#'))
+}
