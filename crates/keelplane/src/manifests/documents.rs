@@ -1,6 +1,7 @@
 //! Splits a YAML stream into documents. That takes no parser: `---` and `...` at the start of a line are markers
 //! wherever they stand, even inside a scalar.
 
+use granit_parser::{Event, Parser};
 use keelplane_object::json::Parsed;
 use keelplane_object::yaml::{self, SyntaxError};
 
@@ -19,6 +20,18 @@ impl Document<'_> {
     pub(super) fn parse(&self) -> Result<Parsed, SyntaxError> {
         let in_place = || "\n".repeat(self.lines_before) + self.text;
         yaml::parse(self.text.as_bytes()).or_else(|_| yaml::parse(in_place().as_bytes()))
+    }
+
+    /// Whether more follows the value that `parse` reads, such as a second JSON object.
+    pub(super) fn has_surplus(&self) -> bool {
+        // A mapping at the left margin runs to the end, which spares the usual document a second reading.
+        let first = self.text.lines().find(|line| !is_preamble(line) && line.trim_end() != "---");
+        if first.is_some_and(|line| line.starts_with(char::is_alphabetic)) {
+            return false;
+        }
+        let mut steps = Parser::new_from_str(self.text).map(|step| step.ok().map(|(event, _)| event));
+        let last = steps.find(|step| matches!(step, None | Some(Event::DocumentEnd { .. })));
+        last.flatten().is_some() && !matches!(steps.next(), Some(Some(Event::StreamEnd { .. })))
     }
 }
 

@@ -74,6 +74,9 @@ fn read_stream(origin: &str, bytes: &[u8], manifests: &mut Vec<Manifest>) -> Res
     for (index, document) in documents::split(&stream).iter().enumerate() {
         let place = format!("{origin}, document {} (line {})", index + 1, document.first_line());
         let parsed = document.parse().map_err(|problem| fault(&place, problem))?;
+        if document.has_surplus() {
+            return Err(fault(place, "text follows the object: check its indentation, or put --- between objects"));
+        }
         if let Some(field) = parsed.duplicates.first() {
             return Err(fault(place, format_args!("duplicate field {field:?}")));
         }

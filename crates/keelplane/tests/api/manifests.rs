@@ -80,6 +80,8 @@ async fn an_error_names_the_file_the_document_and_the_field() {
     let rival = definition("Rival").replace(r#""kind":"Rival""#, r#""kind":"Gadget""#);
     let cases = [
         ("a: b\nc: d: e", "invalid YAML at line 7"),
+        ("{\"kind\": \"Secret\"}\n{\"kind\": \"Pod\"}", "text follows the object"),
+        ("  kind: Secret\ndata: {}", "text follows the object"),
         ("- a", "expected an object"),
         ("{apiVersion: v1, kind: Secret}", "metadata.name: a string is required"),
         ("{apiVersion: v1, kind: List, items: [{apiVersion: v1}]}", "items[0]: kind: a string is required"),
