@@ -8,6 +8,7 @@ mod authn;
 mod body;
 mod net;
 mod outbound;
+mod pem;
 mod pki;
 mod rest;
 mod server;

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::net::IpAddr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -16,9 +17,12 @@ use rcgen::{
     KeyPair, KeyUsagePurpose,
 };
 use rustls::pki_types::CertificateDer;
+use rustls::sign::CertifiedKey;
 use tempfile::NamedTempFile;
 
 use crate::authn::SigningKey;
+use crate::net::tls::provider;
+use crate::pem;
 
 const TOKEN_KEY_FILE: &str = "service-account.key";
 const KUBECONFIG_FILE: &str = "admin.kubeconfig";
@@ -44,9 +48,15 @@ pub enum PkiError {
 }
 
 /// A certificate with its private key.
-pub(crate) struct Identity {
-    pub(crate) certificate: Certificate,
-    pub(crate) key: KeyPair,
+struct Identity {
+    certificate: Certificate,
+    key: KeyPair,
+}
+
+impl Identity {
+    fn certify(self) -> Result<Arc<CertifiedKey>, PkiError> {
+        Ok(CertifiedKey::from_der(vec![self.certificate.into()], self.key.into(), &provider())?.into())
+    }
 }
 
 /// A certificate authority, kept as `NAME.crt` and `NAME.key`.
@@ -56,6 +66,8 @@ pub struct Authority {
     pem: String,
     /// The files that were missing when it was loaded, with their contents, in the order to write them.
     unsaved: Vec<(String, String)>,
+    /// What the server presents, if not a certificate from this authority.
+    given: Option<Arc<CertifiedKey>>,
 }
 
 impl Authority {
@@ -80,7 +92,13 @@ impl Authority {
         let Some(pem) = read_if_present(file.clone())? else { return Self::generate(name, key) };
         let key = key.ok_or_else(|| unusable(&file, &format!("has no {name}.key beside it")))?;
         let certificate = read_certificate(&pem, &key, name).map_err(|problem| unusable(&file, &problem))?;
-        Ok(Self { issuer: Issuer::from_ca_cert_der(&certificate, key)?, certificate, pem, unsaved: Vec::new() })
+        Ok(Self {
+            issuer: Issuer::from_ca_cert_der(&certificate, key)?,
+            certificate,
+            pem,
+            unsaved: Vec::new(),
+            given: None,
+        })
     }
 
     /// A key may be there already, if a first start was killed between writing the two files.
@@ -96,7 +114,7 @@ impl Authority {
         let certificate = params.self_signed(&key)?;
         let pem = certificate.pem();
         unsaved.push((format!("{name}.crt"), pem.clone()));
-        Ok(Self { issuer: Issuer::new(params, key), certificate: certificate.into(), pem, unsaved })
+        Ok(Self { issuer: Issuer::new(params, key), certificate: certificate.into(), pem, unsaved, given: None })
     }
 
     /// A kubeconfig for the server at `url`, with a new certificate for `admin` in the group `system:masters`.
@@ -107,7 +125,7 @@ impl Authority {
         Ok(format!(
             include_str!("kubeconfig.yaml"),
             url = url,
-            authority = BASE64_STANDARD.encode(&self.pem),
+            authority = BASE64_STANDARD.encode(self.server_roots()),
             certificate = BASE64_STANDARD.encode(admin.certificate.pem()),
             key = BASE64_STANDARD.encode(admin.key.serialize_pem()),
         ))
@@ -116,6 +134,16 @@ impl Authority {
     /// Its certificate.
     pub fn pem(&self) -> &str {
         &self.pem
+    }
+
+    /// Has the server present this chain. The error completes a sentence about the two files.
+    pub fn serving(self, chain: &str, key: &str) -> Result<Self, &'static str> {
+        Ok(Self { given: Some(pem::certified_key(chain, key)?.into()), ..self })
+    }
+
+    /// The certificates by which clients know the server. A given chain is encoded anew: its file may hold the key too.
+    pub fn server_roots(&self) -> String {
+        self.given.as_ref().map_or_else(|| self.pem.clone(), |given| given.cert.iter().map(pem::encode).collect())
     }
 
     /// Writes what is new of the authority. Only the owner may read it.
@@ -139,19 +167,22 @@ impl Authority {
         Ok(path)
     }
 
-    /// A new certificate for a server at these addresses, on loopback, and behind the `kubernetes` Service.
-    pub(crate) fn serving_identity(&self, addresses: &[IpAddr]) -> Result<Identity, PkiError> {
+    /// The given certificate, or a new one for these addresses, loopback and the `kubernetes` Service.
+    pub(crate) fn serving_identity(&self, addresses: &[IpAddr]) -> Result<Arc<CertifiedKey>, PkiError> {
+        if let Some(given) = &self.given {
+            return Ok(given.clone());
+        }
         let service =
             ["", ".default", ".default.svc", ".default.svc.cluster.local"].map(|end| format!("kubernetes{end}"));
         let mut names = Vec::from(["localhost", "::1", "127.0.0.1"].map(String::from));
         names.extend(addresses.iter().map(IpAddr::to_string).chain(service));
         names.sort();
         names.dedup();
-        self.issue(template("keelplane", names, CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ServerAuth)
+        self.issue(template("keelplane", names, CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ServerAuth)?.certify()
     }
 
-    pub(crate) fn client_identity(&self, common_name: &str) -> Result<Identity, PkiError> {
-        self.issue(template(common_name, Vec::new(), CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ClientAuth)
+    pub(crate) fn client_identity(&self, common_name: &str) -> Result<Arc<CertifiedKey>, PkiError> {
+        self.issue(template(common_name, Vec::new(), CERTIFICATE_DAYS)?, ExtendedKeyUsagePurpose::ClientAuth)?.certify()
     }
 
     fn issue(&self, mut params: CertificateParams, usage: ExtendedKeyUsagePurpose) -> Result<Identity, PkiError> {

@@ -21,7 +21,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Starts to serve on the current runtime, with a new certificate from `authority`.
+    /// Starts to serve on the current runtime, with the certificate that `authority` provides.
     pub fn start(
         listener: Listener,
         authority: &Authority,

@@ -30,6 +30,7 @@ pub struct Builder {
     address: SocketAddr,
     data_dir: Option<PathBuf>,
     cert_dir: Option<PathBuf>,
+    serving_certificate: Option<KeyFiles>,
     client_ca_file: Option<PathBuf>,
     token_auth_file: Option<PathBuf>,
     front_proxy: Option<(PathBuf, ProxyHeaders)>,
@@ -56,6 +57,7 @@ impl Builder {
             address: (Ipv4Addr::LOCALHOST, 0).into(),
             data_dir: None,
             cert_dir: None,
+            serving_certificate: None,
             client_ca_file: None,
             token_auth_file: None,
             front_proxy: None,
@@ -97,6 +99,12 @@ impl Builder {
     /// Keeps the CA and `admin.kubeconfig` in this folder instead of the data directory.
     pub fn cert_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { cert_dir: Some(folder.into()), ..self }
+    }
+
+    /// Serves the certificate chain and key in these PEM files, instead of a certificate from the plane's own CA.
+    /// The kubeconfig then trusts the certificates of that chain.
+    pub fn serving_certificate(self, chain: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { serving_certificate: Some(KeyFiles { certificate: chain.into(), key: key.into() }), ..self }
     }
 
     /// Accepts client certificates from the authorities in this PEM file, as well as from the plane's own.
@@ -244,7 +252,7 @@ impl Builder {
         let manifests = manifests::read(&self.manifests)?;
         let selection = self.controller_names.parse().map_err(Cause::Controllers)?;
         let cert_dir = self.cert_dir.as_deref().or(self.data_dir.as_deref());
-        let authority = Authority::load(cert_dir)?;
+        let authority = self.authority(cert_dir)?;
         let admits_anonymous = self.anonymous_auth && self.authorization != AuthorizationMode::AlwaysAllow;
         let authenticator =
             Authenticator::new(self.client_cas(&authority)?, admits_anonymous).behind(self.trusted_proxy()?);
@@ -280,11 +288,18 @@ impl Builder {
         };
         let api = Api::start(storage.0.clone(), config).await.map_err(Cause::Bootstrap)?;
         let controllers =
-            keelplane_controllers::Config { selection, root_ca: authority.pem().into(), ..self.controllers };
+            keelplane_controllers::Config { selection, root_ca: authority.server_roots(), ..self.controllers };
         let upkeep = keelplane_controllers::start(&api, controllers);
         manifests::apply(&api, manifests).await?;
         let server = Server::start(listener, &authority, authenticator, api, client)?;
         Ok(ControlPlane { server, upkeep, storage, url, kubeconfig, kubeconfig_path })
+    }
+
+    fn authority(&self, cert_dir: Option<&Path>) -> Result<Authority, Cause> {
+        let authority = Authority::load(cert_dir)?;
+        let Some(KeyFiles { certificate, key }) = &self.serving_certificate else { return Ok(authority) };
+        let unusable = |problem| Cause::KeyPair(certificate.clone(), key.clone(), problem);
+        authority.serving(&read(certificate)?, &read(key)?).map_err(unusable)
     }
 
     fn client_cas(&self, authority: &Authority) -> Result<ClientCas, Cause> {

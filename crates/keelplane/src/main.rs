@@ -2,9 +2,12 @@
 
 mod cli;
 
+use std::env;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use cli::envtest::{apiserver, assets, etcd};
 
 /// A write makes and frees hundreds of small values, on which the system's allocator spends a sixth of its time.
 #[global_allocator]
@@ -18,20 +21,33 @@ enum Command {
     Serve(Box<cli::flags::Serve>),
     /// Run a command with KUBECONFIG set to a control plane that lasts as long as it does
     Run(Box<cli::run::Run>),
+    /// Make a folder from which envtest starts Keelplane, and print the line that points Go suites at it
+    EnvtestAssets(assets::Assets),
 }
 
 fn main() -> ExitCode {
     // A log that nobody reads any more must not take the server with it, so errors in writing it are not reported.
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
-    let outcome = match Command::parse() {
-        Command::Serve(flags) => cli::serve::run(&flags).map(|()| ExitCode::SUCCESS),
-        Command::Run(flags) => cli::run::run(*flags),
-    };
-    match outcome {
+    match dispatch() {
         Ok(code) => code,
         Err(error) => {
             eprintln!("keelplane: {error:#}");
             ExitCode::FAILURE
         }
     }
+}
+
+/// The name under which the program was started says what it is.
+fn dispatch() -> anyhow::Result<ExitCode> {
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    match program.file_name().and_then(|name| name.to_str()) {
+        Some(apiserver::NAME) => apiserver::run()?,
+        Some(etcd::NAME) => etcd::run()?,
+        _ => match Command::parse() {
+            Command::Serve(flags) => cli::serve::run(&flags)?,
+            Command::Run(flags) => return cli::run::run(*flags),
+            Command::EnvtestAssets(flags) => assets::run(&flags)?,
+        },
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -11,12 +11,12 @@ use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_sig
 use rustls::pki_types::{CertificateDer, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::NoServerSessionStorage;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, ServerConfig, SignatureScheme};
 use tokio::io::AsyncWriteExt;
 use tokio_rustls::TlsAcceptor;
 
 use super::socket::Socket;
-use crate::pki::Identity;
 
 pub(super) type Stream = tokio_rustls::server::TlsStream<Socket>;
 
@@ -34,13 +34,13 @@ pub(crate) fn provider() -> CryptoProvider {
 }
 
 /// Presents `identity`, and tells clients that certificates from `trusted` are welcome.
-pub(crate) fn acceptor(identity: Identity, trusted: Vec<DistinguishedName>) -> Result<TlsAcceptor, Error> {
+pub(crate) fn acceptor(identity: Arc<CertifiedKey>, trusted: Vec<DistinguishedName>) -> Result<TlsAcceptor, Error> {
     let provider = provider();
     let verifier = ProofOfKey { trusted, algorithms: provider.signature_verification_algorithms };
     let mut config = ServerConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(Arc::new(verifier))
-        .with_single_cert(vec![identity.certificate.into()], identity.key.into())?;
+        .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
     config.alpn_protocols = vec![ALPN_HTTP2.into(), ALPN_HTTP1.into()];
     // Kubernetes' clients keep their connections and never resume a session.
     config.session_storage = Arc::new(NoServerSessionStorage {});

@@ -4,12 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use keelplane_registry::outbound::{Identity, Trust};
 use rustls::ClientConfig;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 
 use super::verify::{Roots, Verifier};
 use super::{BoxError, Sharing};
 use crate::net::tls::{ALPN_HTTP1, ALPN_HTTP2, provider};
+use crate::pem::{certificates, certified_key};
 use crate::pki::{Authority, PkiError};
 
 /// A certificate to present to other servers, with its key.
@@ -27,19 +27,7 @@ enum Source {
 impl ClientCertificate {
     /// The error completes a sentence about the two files.
     pub fn from_pem(chain: &str, key: &str) -> Result<Self, &'static str> {
-        let chain = certificates(chain.as_bytes());
-        if chain.is_empty() {
-            return Err("the first holds no certificate in PEM form");
-        }
-        let key = PrivateKeyDer::from_pem_slice(without_bom(key.as_bytes()));
-        let key = key.map_err(|_| "the second holds no private key in PEM form")?;
-        let key = provider().key_provider.load_private_key(key).map_err(|_| "the key's type is not supported")?;
-        // `CertifiedKey::from_der` would compare them too, but it refuses X.509 v1 certificates.
-        let certified = chain.first().and_then(|leaf| crate::net::tls::public_key(leaf).ok());
-        if certified != key.public_key() {
-            return Err("the key does not belong to the certificate");
-        }
-        Ok(Self(Source::Given(Arc::new(CertifiedKey::new(chain, key)))))
+        Ok(Self(Source::Given(certified_key(chain, key)?.into())))
     }
 
     pub fn issued_by(authority: Authority, common_name: &'static str) -> Self {
@@ -49,10 +37,7 @@ impl ClientCertificate {
     fn key(&self) -> Result<Arc<CertifiedKey>, PkiError> {
         match &self.0 {
             Source::Given(key) => Ok(key.clone()),
-            Source::Issued { authority, common_name } => {
-                let issued = authority.client_identity(common_name)?;
-                Ok(CertifiedKey::from_der(vec![issued.certificate.into()], issued.key.into(), &provider())?.into())
-            }
+            Source::Issued { authority, common_name } => authority.client_identity(common_name),
         }
     }
 }
@@ -112,12 +97,4 @@ impl Credentials {
         };
         roots.map(Some)
     }
-}
-
-fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(without_bom(pem)).flatten().collect()
-}
-
-fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }

@@ -15,6 +15,7 @@ use super::network::Network;
 use super::outbound::Outbound;
 use super::service_accounts::ServiceAccounts;
 use super::syntax;
+use super::tls::Tls;
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -58,6 +59,9 @@ pub(crate) struct Serve {
     /// How long an Event is kept after its last change, such as 90s or 1h30m
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = syntax::duration)]
     pub(super) event_ttl: Duration,
+
+    #[command(flatten)]
+    pub(super) tls: Tls,
 
     #[command(flatten)]
     pub(super) service_accounts: ServiceAccounts,

@@ -3,6 +3,7 @@
 mod admission;
 mod authorization;
 mod controllers;
+pub(crate) mod envtest;
 pub(crate) mod flags;
 mod front_proxy;
 mod kubelet;
@@ -12,3 +13,4 @@ pub(crate) mod run;
 pub(crate) mod serve;
 mod service_accounts;
 mod syntax;
+mod tls;

@@ -64,6 +64,7 @@ fn configure(flags: &Serve) -> Result<Builder> {
         .anonymous_auth(flags.anonymous_auth)
         .event_ttl(flags.event_ttl);
     builder = flags.service_accounts.configure(builder);
+    builder = flags.tls.configure(builder, flags.cert_dir.as_deref());
     builder = flags.authorization.configure(builder);
     builder = flags.admission.configure(builder)?;
     builder = flags.front_proxy.configure(builder);

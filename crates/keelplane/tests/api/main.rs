@@ -15,6 +15,7 @@ mod command;
 mod connections;
 mod controllers;
 mod discovery;
+mod envtest;
 mod kinds;
 mod library;
 mod lists;
